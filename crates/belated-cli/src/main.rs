@@ -1,0 +1,3 @@
+//! The `belated` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Tables of forecasts in, combined forecasts out.

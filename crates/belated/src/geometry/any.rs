@@ -1,0 +1,48 @@
+//! A built-in geometry chosen at run time.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Ball, Cube, DualNorm, Entropy, Geometry, Mirror, Simplex};
+use crate::choice::delegate;
+
+/// Any of the built-in geometries.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum AnyGeometry {
+    Ball(Ball),
+    Cube(Cube),
+    Simplex(Simplex),
+    Entropy(Entropy),
+}
+
+macro_rules! each {
+    ($($methods:tt)+) => { delegate!([Ball, Cube, Simplex, Entropy] $($methods)+); };
+}
+
+impl DualNorm for AnyGeometry {
+    each! {
+        fn dual_norm(&self, v: &[f64]) -> f64;
+        fn subgradient(&self, v: &mut [f64]);
+    }
+}
+
+impl Geometry for AnyGeometry {
+    each! {
+        fn dim(&self) -> usize;
+        fn regulariser(&self, x: &[f64]) -> f64;
+        fn max_regulariser(&self) -> f64;
+        fn diameter(&self) -> f64;
+        fn strong_convexity(&self) -> f64;
+        fn contains(&self, x: &[f64]) -> bool;
+        fn is_simplex(&self) -> bool;
+        fn minimise(&self, theta: &[f64], lambda: f64, x: &mut [f64]) -> f64;
+    }
+}
+
+impl Mirror for AnyGeometry {
+    each! {
+        fn start(&self, position: &mut [f64]);
+        fn step(&self, position: &mut [f64], v: &mut [f64], lambda: f64, x: &mut [f64]) -> f64;
+        fn max_divergence(&self, u: &[f64], lowest: &[f64]) -> f64;
+    }
+}

@@ -1,0 +1,191 @@
+//! Guesses at the sum of the outstanding gradients.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use crate::choice::named;
+use crate::delay::{Delayed, Record};
+use crate::geometry::DualNorm;
+use crate::kernel;
+use crate::optimistic::{Arrival, DormPlus};
+
+named! {
+    /// A built-in guess at the `n` outstanding gradients, the coming one included. Each is zero
+    /// before the first arrival. Certificates hold whatever the hint.
+    #[derive(Default)]
+    pub enum Hint as "hint" {
+        /// Zero.
+        #[default]
+        None = "none",
+        /// `n` times the latest arrival.
+        Recent = "recent",
+        /// The sum of the latest `n` arrivals, and of at most 64.
+        Previous = "previous",
+        /// `n` times the mean arrival.
+        Mean = "mean",
+        /// A mix of the other four, learned by DORM+ from their errors.
+        Learned = "learned",
+    }
+}
+
+/// The hints that a learned hint mixes.
+const MIXED: [Hint; 4] = [Hint::None, Hint::Recent, Hint::Previous, Hint::Mean];
+const PREVIOUS_LIMIT: usize = 64;
+
+/// What a learned hint keeps of one round.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Advice {
+    /// The four hints, one after another.
+    candidates: Vec<f64>,
+    theta: Vec<f64>,
+    record: Record,
+}
+
+/// The state behind the hints of one learner.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Hinter {
+    hint: Hint,
+    /// The latest arrivals, newest first.
+    latest: VecDeque<Vec<f64>>,
+    total: Vec<f64>,
+    arrivals: f64,
+    /// The sum of the plays that await their signal, and the latest play.
+    waiting: Vec<f64>,
+    last_play: Vec<f64>,
+    mixer: Option<Delayed<DormPlus>>,
+}
+
+impl Hinter {
+    pub fn new(hint: Hint, dim: usize) -> Self {
+        let mixer = (hint == Hint::Learned).then(|| DormPlus::new(MIXED.len()).ok()).flatten();
+        Self {
+            hint,
+            latest: VecDeque::new(),
+            total: vec![0.0; dim],
+            arrivals: 0.0,
+            waiting: vec![0.0; dim],
+            last_play: vec![1.0 / dim as f64; dim],
+            mixer: mixer.map(|mixer| Delayed::new(mixer, Hint::None)),
+        }
+    }
+
+    pub fn grow(&mut self, dim: usize) {
+        let own = [&mut self.total, &mut self.waiting, &mut self.last_play];
+        self.latest.iter_mut().chain(own).for_each(|v| v.resize(dim, 0.0));
+    }
+
+    /// Learns of the plays that were made before hints were wanted.
+    pub fn catch_up<'a>(&mut self, waiting: impl Iterator<Item = &'a [f64]>, latest: &[f64]) {
+        waiting.for_each(|play| kernel::add(&mut self.waiting, play));
+        if !latest.is_empty() {
+            self.last_play.copy_from_slice(latest);
+        }
+    }
+
+    /// Writes `θ = sum + h`, for `n` outstanding rounds. `h` is `given`, or the built-in hint.
+    pub fn guess(
+        &mut self,
+        given: Option<&[f64]>,
+        sum: &[f64],
+        n: usize,
+        as_regret: bool,
+        advice: &mut Option<Box<Advice>>,
+        theta: &mut [f64],
+    ) {
+        if given.is_some() || self.mixer.is_none() {
+            *advice = None;
+            match given {
+                Some(hint) => theta.copy_from_slice(hint),
+                None => self.built_in(self.hint, n, theta),
+            }
+            self.convert(as_regret, n, theta);
+            return kernel::add(theta, sum);
+        }
+        let advice = advice.get_or_insert_default();
+        advice.candidates.resize(MIXED.len() * sum.len(), 0.0);
+        for (&hint, candidate) in MIXED.iter().zip(advice.candidates.chunks_mut(sum.len())) {
+            self.built_in(hint, n, candidate);
+            self.convert(as_regret, n, candidate);
+        }
+        if let Some(mixer) = &mut self.mixer {
+            mixer.play(None, &mut advice.record);
+        }
+        theta.copy_from_slice(sum);
+        for (&weight, hint) in
+            advice.record.round.play.iter().zip(advice.candidates.chunks(sum.len()))
+        {
+            kernel::add_scaled(theta, weight, hint);
+        }
+        kernel::copy_into(&mut advice.theta, theta);
+    }
+
+    fn built_in(&self, hint: Hint, n: usize, out: &mut [f64]) {
+        out.fill(0.0);
+        let Some(newest) = self.latest.front() else { return };
+        match hint {
+            Hint::None | Hint::Learned => {}
+            Hint::Recent => kernel::add_scaled(out, n as f64, newest),
+            Hint::Previous => self.latest.iter().take(n).for_each(|g| kernel::add(out, g)),
+            Hint::Mean => kernel::add_scaled(out, n as f64 / self.arrivals, &self.total),
+        }
+    }
+
+    /// Turns a guess at gradients into a guess at regrets, by subtracting its loss under the mean
+    /// outstanding play. The latest play stands in for the coming one.
+    fn convert(&self, as_regret: bool, n: usize, hint: &mut [f64]) {
+        if as_regret {
+            let loss = kernel::dot(hint, &self.waiting) + kernel::dot(hint, &self.last_play);
+            kernel::shift(hint, -loss / n as f64);
+        }
+    }
+
+    pub fn played(&mut self, play: &[f64]) {
+        kernel::add(&mut self.waiting, play);
+        self.last_play.copy_from_slice(play);
+    }
+
+    /// Stops waiting for a play, leaving `unanswered` others.
+    pub fn settled(&mut self, play: &[f64], unanswered: usize) {
+        match unanswered {
+            0 => self.waiting.fill(0.0),
+            _ => kernel::add_scaled(&mut self.waiting, -1.0, play),
+        }
+    }
+
+    pub fn arrived(
+        &mut self,
+        gradient: &[f64],
+        arrival: &Arrival,
+        norm: &dyn DualNorm,
+        advice: Option<&mut Advice>,
+    ) {
+        let kept =
+            if matches!(self.hint, Hint::Previous | Hint::Learned) { PREVIOUS_LIMIT } else { 1 };
+        let full = self.latest.len() == kept;
+        let mut newest = if full { self.latest.pop_back() } else { None }.unwrap_or_default();
+        kernel::copy_into(&mut newest, gradient);
+        self.latest.push_front(newest);
+        kernel::add(&mut self.total, gradient);
+        self.arrivals += 1.0;
+
+        let (Some(mixer), Some(advice)) = (&mut self.mixer, advice) else { return };
+        // The mix's loss is `|z| |θ - Z|`, the hint's part in the bound; this is its gradient.
+        let Advice { candidates, theta: slope, record } = advice;
+        let played_dim = slope.len();
+        slope.resize(gradient.len(), 0.0);
+        kernel::add_scaled(slope, -1.0, arrival.sum);
+        norm.subgradient(slope);
+        let size = norm.dual_norm(arrival.signal);
+        let losses: [f64; MIXED.len()] = std::array::from_fn(|index| {
+            size * kernel::dot(&candidates[index * played_dim..][..played_dim], slope)
+        });
+        mixer.arrive(record, &losses, true);
+    }
+
+    pub fn dropped(&mut self, advice: Option<&mut Advice>) {
+        if let (Some(mixer), Some(advice)) = (&mut self.mixer, advice) {
+            mixer.close(&mut advice.record);
+        }
+    }
+}

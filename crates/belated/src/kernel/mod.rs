@@ -1,0 +1,128 @@
+//! Vector arithmetic, dispatched at run time, with the same bits on every processor.
+
+mod exp;
+mod sweep;
+
+pub(crate) use exp::{UNDERFLOW, exp};
+pub(crate) use libm::log as ln;
+pub(crate) use sweep::{Totals, load_tail, sweep};
+
+/// `m(p - m/2)` with `m = min(p, q)`: quadratic in the error `p` up to `q`, linear beyond.
+///
+/// This is what a hint that is wrong by `p` costs against a gradient of size `q` (Lemma 3).
+///
+/// ```
+/// assert_eq!(belated::huber(1.0, 3.0), 0.5);
+/// assert_eq!(belated::huber(3.0, 1.0), 2.5);
+/// ```
+#[inline]
+pub fn huber(p: f64, q: f64) -> f64 {
+    let m = if p < q { p } else { q };
+    m * (p - 0.5 * m)
+}
+
+#[inline]
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    sweep!(read(a, b) { let product = a * b; } sum(product))[0]
+}
+
+#[inline]
+pub(crate) fn sum(v: &[f64]) -> f64 {
+    sweep!(read(v) {} sum(v))[0]
+}
+
+/// The Euclidean norm.
+#[inline]
+pub(crate) fn length(v: &[f64]) -> f64 {
+    sweep!(read(v) { let square = v * v; } sum(square))[0].sqrt()
+}
+
+/// The least and the greatest entry.
+#[inline]
+pub(crate) fn range(v: &[f64]) -> (f64, f64) {
+    let [negated, high] = sweep!(read(v) { let negated = -v; } max(negated, v));
+    (0.0 - negated, high)
+}
+
+/// `target += v`.
+#[inline]
+pub(crate) fn add(target: &mut [f64], v: &[f64]) {
+    sweep!(read(v) write(target) { target += v; });
+}
+
+/// `target += factor * v`.
+#[inline]
+pub(crate) fn add_scaled(target: &mut [f64], factor: f64, v: &[f64]) {
+    sweep!(read(v) write(target) with(factor) { target += factor * v; });
+}
+
+/// `target = a + factor * b`.
+#[inline]
+pub(crate) fn set_sum(target: &mut [f64], a: &[f64], factor: f64, b: &[f64]) {
+    sweep!(read(a, b) write(target) with(factor) { target = a + factor * b; });
+}
+
+/// `target *= factor`.
+#[inline]
+pub(crate) fn scale(target: &mut [f64], factor: f64) {
+    sweep!(write(target) with(factor) { target *= factor; });
+}
+
+/// `target += offset` in every entry.
+#[inline]
+pub(crate) fn shift(target: &mut [f64], offset: f64) {
+    sweep!(write(target) with(offset) { target += offset; });
+}
+
+/// Divides non-negative `weights` by their `total`; all-zero weights become uniform.
+#[inline]
+pub(crate) fn normalise(weights: &mut [f64], total: f64) {
+    if total >= f64::MIN_POSITIVE {
+        scale(weights, 1.0 / total);
+    } else {
+        weights.fill(1.0 / weights.len() as f64);
+    }
+}
+
+/// Spreads a unit of weight evenly over the exact minimisers of `theta`.
+pub(crate) fn share_minimisers(theta: &[f64], x: &mut [f64]) {
+    let (least, zero, one) = (range(theta).0, 0.0, 1.0);
+    let [count] = sweep!(read(theta) write(x) with(least, zero, one) {
+        x = theta.simd_eq(least).select(one, zero);
+    } sum(x));
+    normalise(x, count);
+}
+
+/// Makes a reused buffer a copy of `source`, allocating only when it must grow.
+#[inline]
+pub(crate) fn copy_into(buffer: &mut Vec<f64>, source: &[f64]) {
+    buffer.resize(source.len(), 0.0);
+    buffer.copy_from_slice(source);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_length_matches_plain_loops_bit_for_bit() {
+        for len in 1..40 {
+            let a: Vec<f64> = (0..len).map(|i| (f64::from(i) * 1.7).sin() - 2.0).collect();
+            let b: Vec<f64> = (0..len).map(|i| (f64::from(i) * 0.3).cos()).collect();
+            let mut lanes = [0.0; 4];
+            for (i, (a, b)) in a.iter().zip(&b).enumerate() {
+                lanes[i % 4] += a * b;
+            }
+            assert_eq!(dot(&a, &b), (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]));
+
+            let least = a.iter().copied().fold(f64::INFINITY, f64::min);
+            let greatest = a.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+            assert_eq!(range(&a), (least, greatest));
+
+            let mut updated = a.clone();
+            add_scaled(&mut updated, 0.1, &b);
+            let plain: Vec<f64> = a.iter().zip(&b).map(|(a, b)| a + 0.1 * b).collect();
+            assert_eq!(updated, plain);
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! A built-in learner chosen at run time.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Arrival, Boa, Bounds, Dorm, DormPlus, FixedShare, Ftrl, MlPoly, Omd, Optimistic, Round,
+};
+use crate::choice::delegate;
+use crate::geometry::{AnyGeometry, DualNorm};
+
+/// Any of the built-in optimistic learners. A [`Recipe`](crate::Recipe) makes one from names.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum AnyOptimistic {
+    Dorm(Dorm),
+    DormPlus(DormPlus),
+    MlPoly(MlPoly),
+    Boa(Boa),
+    FixedShare(FixedShare),
+    Ftrl(Ftrl<AnyGeometry>),
+    Omd(Omd<AnyGeometry>),
+}
+
+impl Optimistic for AnyOptimistic {
+    delegate! {
+        [Dorm, DormPlus, MlPoly, Boa, FixedShare, Ftrl, Omd]
+        fn dim(&self) -> usize;
+        fn play(&mut self, theta: &[f64], round: &mut Round);
+        fn arrive(&mut self, arrival: &Arrival);
+        fn close(&mut self, number: u64);
+        fn bounds(&self, sum: &[f64], played: f64, u: &[f64]) -> Bounds;
+        fn matches_regret(&self) -> bool;
+        fn plays_weights(&self) -> bool;
+        fn contains(&self, u: &[f64]) -> bool;
+        fn best(&self, sum: &[f64], u: &mut [f64]);
+        fn norm(&self) -> &dyn DualNorm;
+    }
+}

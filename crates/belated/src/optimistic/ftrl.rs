@@ -1,0 +1,182 @@
+//! Optimistic follow-the-regularised-leader.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Arrival, Bounds, Growing, Optimistic, Round, on_geometry};
+use crate::Result;
+use crate::error::positive;
+use crate::geometry::{Entropy, Geometry};
+use crate::kernel::{self, huber, sweep};
+use crate::tuning::{History, Rule, Tuning};
+
+/// Optimistic FTRL: play the minimiser of `<θ, x> + λ ψ(x)`.
+///
+/// For any `λ >= 0`, hints and order of arrival, with `μ` the largest `λ` among arrived rounds, `e`
+/// the error of a round's guess and `D` the diameter,
+///
+/// ```text
+/// regret(u) <= μ ψ(u) + Σ min(D min(|e|, |g|), huber(|e|, |g|) / μ) + late
+/// ```
+///
+/// where `late` pays for rounds that were played with an older `λ` than `μ`, and is zero when
+/// arrivals keep their order.
+///
+/// ```
+/// use belated::{Learner, Rule, geometry::Entropy, optimistic::Ftrl};
+///
+/// let mut adahedged = Learner::new(Ftrl::new(Entropy::new(2)?, Rule::AdaHedgeD));
+/// let (ticket, _) = adahedged.play();
+/// adahedged.feedback(ticket, &[1.0, 0.0])?;
+/// let (_, weights) = adahedged.play();
+/// assert!(weights[1] > weights[0]);
+/// # Ok::<(), belated::Error>(())
+/// ```
+///
+/// This is Algorithm 2 and Theorem 4 of Orabona, and ODAFTRL of Flaspohler et al. (2021), with the
+/// rounds listed by arrival so that any order is covered.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ftrl<G, T = Rule> {
+    geometry: G,
+    tuning: T,
+    history: History,
+    measures_gap: bool,
+    /// `μ`.
+    peak_lambda: f64,
+    /// The theorem's sum over arrivals, `late` included.
+    terms: f64,
+    /// How far joining experts have lowered the regularised minimum.
+    admissions: f64,
+    #[serde(skip)]
+    scratch: Vec<f64>,
+}
+
+impl<G: Geometry, T: Tuning> Ftrl<G, T> {
+    /// Tunes for the farthest comparator: `α` is the largest `ψ`, or 1 where that is zero or
+    /// infinite.
+    pub fn new(geometry: G, tuning: T) -> Self {
+        let largest = geometry.max_regulariser();
+        let alpha = if largest > 0.0 && largest.is_finite() { largest } else { 1.0 };
+        Self {
+            geometry,
+            tuning,
+            history: History { alpha, ..History::default() },
+            measures_gap: true,
+            peak_lambda: 0.0,
+            terms: 0.0,
+            admissions: 0.0,
+            scratch: Vec::new(),
+        }
+    }
+
+    /// Tunes for comparators with `ψ(u)` near `alpha`. A larger one learns faster.
+    pub fn with_alpha(mut self, alpha: f64) -> Result<Self> {
+        self.history.alpha = positive("alpha", alpha)?;
+        Ok(self)
+    }
+
+    /// Skips the measured gap, two minimisations an arrival, for a rule that does not read it.
+    #[must_use]
+    pub fn unmeasured(self) -> Self {
+        Self { measures_gap: false, ..self }
+    }
+
+    /// The sums that tune the learner.
+    pub fn history(&self) -> &History {
+        &self.history
+    }
+
+    /// The regularised minimum against the first entries of `sum`.
+    fn minimum(&self, sum: &[f64]) -> f64 {
+        let (sum, mut x) = (&sum[..self.dim()], vec![0.0; self.dim()]);
+        let regulariser = self.geometry.minimise(sum, self.peak_lambda, &mut x);
+        kernel::dot(sum, &x) + self.peak_lambda * regulariser
+    }
+
+    /// Moves to a geometry with more experts. The proof telescopes the regularised minimum, so the
+    /// bounds are charged whatever the move takes from it.
+    pub(crate) fn grow_into(&mut self, geometry: G, sum: &[f64]) {
+        let before = self.minimum(sum);
+        self.geometry = geometry;
+        self.admissions += (before - self.minimum(sum)).max(0.0);
+    }
+}
+
+impl<G: Geometry, T: Tuning> Optimistic for Ftrl<G, T> {
+    on_geometry!();
+
+    #[inline]
+    fn play(&mut self, theta: &[f64], round: &mut Round) {
+        self.history.round = round.number;
+        // `max` also turns a rule's NaN into zero.
+        round.lambda = self.tuning.lambda(&self.history).max(0.0).min(f64::MAX.sqrt());
+        round.regulariser = self.geometry.minimise(theta, round.lambda, &mut round.play);
+        round.reach = self.history.reach;
+        kernel::copy_into(&mut round.theta, theta);
+    }
+
+    fn arrive(&mut self, &Arrival { signal: g, sum, round, .. }: &Arrival) {
+        let Self { geometry, history, scratch, .. } = self;
+        scratch.resize(3 * g.len(), 0.0);
+        let (error, rest) = scratch.split_at_mut(g.len());
+        let (y, leader) = rest.split_at_mut(g.len());
+        let (x, theta) = (&round.play[..], &round.theta[..]);
+
+        let mu = self.peak_lambda.max(round.lambda);
+        self.peak_lambda = mu;
+        kernel::set_sum(error, sum, -1.0, theta);
+        let (error_size, size) = (geometry.dual_norm(error), geometry.dual_norm(g));
+        let least = error_size.min(size);
+        let reach = if least > 0.0 { geometry.diameter() * least } else { 0.0 };
+        let cost = huber(error_size, size) / geometry.strong_convexity();
+        self.terms += if mu > 0.0 { reach.min(cost / mu) } else { reach };
+        history.overtaking_reach = history.overtaking_reach.max(history.reach - round.reach);
+        history.reach += reach;
+        history.squared_reach += reach * reach;
+        history.cost += cost;
+
+        // What the round would have played with today's `μ` and today's experts.
+        let (replay, replay_regulariser) = if mu > round.lambda || round.outgrown {
+            let regulariser = geometry.minimise(theta, mu, y);
+            let [late] = sweep!(read(g, x, y) { let late = g * (x - y); } sum(late));
+            self.terms += late.max(0.0);
+            (&*y, regulariser)
+        } else {
+            (x, round.regulariser)
+        };
+        if !self.measures_gap {
+            return;
+        }
+
+        let leader_regulariser = geometry.minimise(sum, mu, leader);
+        let gap = |y: &[f64], regulariser: f64| {
+            let [linear] = sweep!(read(sum, g, x, y, leader) {
+                let linear = sum * (y - leader) + g * (x - y);
+            } sum(linear));
+            linear + mu * (regulariser - leader_regulariser)
+        };
+        let mut least_gap = gap(replay, replay_regulariser).min(gap(leader, leader_regulariser));
+        if error_size > size && least_gap > 0.0 {
+            // The best auxiliary hint of Exercise 1: the guess, moved to within `|g|` of the truth.
+            let moved = 1.0 - size / error_size;
+            sweep!(read(theta) write(error) with(moved) { error = theta + moved * error; });
+            let regulariser = geometry.minimise(error, mu, y);
+            least_gap = least_gap.min(gap(y, regulariser));
+        }
+        history.gap += least_gap.max(0.0);
+    }
+
+    fn bounds(&self, _: &[f64], _: f64, u: &[f64]) -> Bounds {
+        let lead = self.peak_lambda * self.geometry.regulariser(u) + self.admissions;
+        Bounds {
+            theorem: Some(lead + self.terms),
+            measured: self.measures_gap.then_some(lead + self.history.gap),
+        }
+    }
+}
+
+impl<T: Tuning> Growing for Ftrl<Entropy, T> {
+    /// The prior becomes uniform over all experts; `α` stays as it was.
+    fn grow(&mut self, sum: &[f64]) {
+        self.grow_into(Entropy::uniform(sum.len()), sum);
+    }
+}

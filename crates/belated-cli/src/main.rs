@@ -1,3 +1,8 @@
 //! The `belated` command.
 
-fn main() {}
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    belated_cli::run(std::env::args_os()).into()
+}

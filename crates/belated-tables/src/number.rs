@@ -1,0 +1,285 @@
+//! Columns of numbers, however they are stored or spelled.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{Array, Float32Array, Float64Array, StringViewArray};
+use arrow_schema::DataType;
+
+use crate::error::quoted;
+use crate::{Error, Result, Table, Workers};
+
+/// What people and programs write for a missing value, in any letter case.
+const MISSING: [&str; 11] =
+    ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", "."];
+
+/// Whether a trimmed cell marks a missing value.
+pub fn is_missing(cell: &str) -> bool {
+    MISSING.iter().any(|marker| marker.eq_ignore_ascii_case(cell))
+}
+
+/// The character before a number's fraction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decimal {
+    /// `1,234.5`
+    Point,
+    /// `1.234,5`
+    Comma,
+}
+
+impl std::str::FromStr for Decimal {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text {
+            "." => Ok(Self::Point),
+            "," => Ok(Self::Comma),
+            _ => Err(Error::Usage(format!(
+                "the decimal mark is \".\" or \",\", not {}",
+                quoted(text)
+            ))),
+        }
+    }
+}
+
+impl Decimal {
+    /// Reads a number as a spreadsheet may show it: with groups of thousands, a typographic or
+    /// trailing minus, or brackets for a negative.
+    pub fn parse(self, cell: &str) -> Option<f64> {
+        let (mark, separator) = if self == Self::Point { ('.', ',') } else { (',', '.') };
+        let negated = (cell.strip_prefix(['-', '\u{2212}']))
+            .or_else(|| cell.strip_suffix('-'))
+            .or_else(|| cell.strip_prefix('(')?.strip_suffix(')'));
+        let size = negated.unwrap_or_else(|| cell.strip_prefix('+').unwrap_or(cell));
+        if !size.starts_with(|first: char| first.is_ascii_digit() || first == mark) {
+            return fast_float2::parse(cell).ok().filter(|value: &f64| !value.is_finite());
+        }
+        let (whole, fraction) = size.split_once(mark).unwrap_or((size, ""));
+        let mut groups = whole.split([separator, ' ', '\u{a0}', '\u{202f}', '\'', '\u{2019}']);
+        let mut plain = groups.next()?.to_owned();
+        let may_group = plain.len() <= 3 && !plain.starts_with('0');
+        for group in groups {
+            if !may_group || group.len() != 3 || !group.bytes().all(|byte| byte.is_ascii_digit()) {
+                return None;
+            }
+            plain.push_str(group);
+        }
+        if !fraction.is_empty() {
+            plain.extend([".", fraction]);
+        }
+        let value: f64 = fast_float2::parse(plain).ok()?;
+        Some(if negated.is_some() { -value } else { value })
+    }
+}
+
+/// A column of numbers, read in place.
+#[derive(Clone, Debug)]
+pub enum Numbers {
+    /// Double precision.
+    Double(Float64Array),
+    /// Single precision.
+    Single(Float32Array),
+}
+
+impl Numbers {
+    /// The number in a row, or NaN.
+    #[inline]
+    pub fn get(&self, row: usize) -> f64 {
+        match self {
+            Self::Double(column) if column.is_valid(row) => column.values()[row],
+            Self::Single(column) if column.is_valid(row) => f64::from(column.values()[row]),
+            _ => f64::NAN,
+        }
+    }
+
+    /// Writes the numbers of `rows` to every `stride`-th entry of `out`.
+    pub fn gather(&self, rows: &[u32], out: &mut [f64], stride: usize) {
+        let cells = rows.iter().zip(out.chunks_mut(stride));
+        match self {
+            Self::Double(column) if column.null_count() == 0 => {
+                let values = &column.values()[..];
+                cells.for_each(|(&row, out)| out[0] = values[row as usize]);
+            }
+            _ => cells.for_each(|(&row, out)| out[0] = self.get(row as usize)),
+        }
+    }
+}
+
+/// What a column turned out to hold.
+#[derive(Clone, Debug)]
+pub enum Content {
+    /// Numbers and missing values.
+    Numbers(Numbers),
+    /// No number; this row, if any, has text.
+    Other(Option<usize>),
+    /// Numbers, and text that is none in this row.
+    Mixed(usize),
+}
+
+impl Content {
+    /// The numbers, or an error at the first cell that is not one, ending in `remedy`.
+    pub fn require(self, table: &Table, column: usize, remedy: &str) -> Result<Numbers> {
+        match self {
+            Self::Numbers(numbers) => Ok(numbers),
+            Self::Other(None) => Err(table
+                .column_place(column)
+                .error(format!("holds {}, not numbers; {remedy}", table.value_type(column)))),
+            Self::Other(Some(row)) | Self::Mixed(row) => {
+                let cell = quoted(table.text(column)?.value(row));
+                Err(table
+                    .cell_place(row, column)
+                    .error(format!("{cell} is not a number; {remedy}")))
+            }
+        }
+    }
+}
+
+/// Reads these columns as numbers. Text is read with one decimal mark for the whole table: the
+/// given one, or the one that its cells allow. In a table from a text file, the numbers then
+/// replace the text.
+pub fn read_numbers(
+    table: &mut Table,
+    columns: &[usize],
+    decimal: Option<Decimal>,
+    workers: &Workers,
+) -> Result<Vec<Content>> {
+    let cells = table.rows() * columns.len();
+    let read = |decimal| workers.try_map(cells, columns, |&column| content(table, column, decimal));
+    let mut contents = read(decimal)?;
+    let all_plain =
+        contents.iter().all(|it| matches!(it, Content::Numbers(_) | Content::Other(None)));
+    if decimal.is_none()
+        && !all_plain
+        && let Some(decimal) = find_decimal(table, columns, workers)?
+    {
+        contents = read(Some(decimal))?;
+    }
+    for (&column, content) in columns.iter().zip(&contents) {
+        if let (Some(_), Content::Numbers(Numbers::Double(numbers))) = (&table.typed, content) {
+            table.columns[column] = Arc::new(numbers.clone());
+        }
+    }
+    Ok(contents)
+}
+
+fn content(table: &Table, column: usize, decimal: Option<Decimal>) -> Result<Content> {
+    let array = &table.columns[column];
+    let value_type = table.value_type(column);
+    Ok(if *array.data_type() == DataType::Float32 {
+        Content::Numbers(Numbers::Single(array.as_primitive().clone()))
+    } else if value_type.is_numeric() || value_type.is_null() {
+        let doubles = table.cast(column, &DataType::Float64)?;
+        Content::Numbers(Numbers::Double(doubles.as_primitive::<Float64Type>().clone()))
+    } else if value_type.is_string() {
+        parse_column(&table.text(column)?, decimal)
+    } else {
+        Content::Other(None)
+    })
+}
+
+/// Without a `decimal`, only plain numbers count.
+fn parse_column(cells: &StringViewArray, decimal: Option<Decimal>) -> Content {
+    let mut numbers = arrow_array::builder::Float64Builder::with_capacity(cells.len());
+    let (mut any_number, mut first_text) = (false, None);
+    for (row, cell) in cells.iter().enumerate() {
+        let cell = cell.unwrap_or_default();
+        let plain =
+            if decimal == Some(Decimal::Comma) { None } else { fast_float2::parse(cell).ok() };
+        let number = plain.or_else(|| decimal?.parse(cell.trim())).filter(|x: &f64| !x.is_nan());
+        any_number |= number.is_some();
+        if number.is_none() && first_text.is_none() && !is_missing(cell.trim()) {
+            first_text = Some(row);
+        }
+        match first_text {
+            None => numbers.append_option(number),
+            Some(row) if any_number => return Content::Mixed(row),
+            Some(_) => {}
+        }
+    }
+    match first_text {
+        None => Content::Numbers(Numbers::Double(numbers.finish())),
+        some => Content::Other(some),
+    }
+}
+
+/// The decimal mark that more cells need, or `None` if plain reading missed no number.
+fn find_decimal(table: &Table, columns: &[usize], workers: &Workers) -> Result<Option<Decimal>> {
+    #[derive(Default)]
+    struct Votes {
+        point: usize,
+        comma: usize,
+        any_spelled: bool,
+        undecided: Option<(usize, usize)>,
+    }
+    let texts = columns.iter().filter(|&&column| table.value_type(column).is_string());
+    let votes = workers.try_map(table.rows() * columns.len(), texts, |&column| {
+        let mut votes = Votes::default();
+        for (row, cell) in table.text(column)?.iter().enumerate() {
+            let cell = cell.unwrap_or_default();
+            if fast_float2::parse::<f64, _>(cell).is_ok() {
+                // A point can only be grouping thousands if three digits follow it.
+                let grouping = cell.len() > 4 && cell.as_bytes()[cell.len() - 4] == b'.';
+                let either =
+                    !cell.contains('.') || grouping && Decimal::Comma.parse(cell).is_some();
+                votes.point += usize::from(!either);
+                continue;
+            }
+            match (Decimal::Point.parse(cell.trim()), Decimal::Comma.parse(cell.trim())) {
+                (None, None) => continue,
+                (Some(_), None) => votes.point += 1,
+                (None, Some(_)) => votes.comma += 1,
+                (a, b) if a != b => drop(votes.undecided.get_or_insert((row, column))),
+                _ => {}
+            }
+            votes.any_spelled = true;
+        }
+        Ok(votes)
+    })?;
+    if !votes.iter().any(|votes| votes.any_spelled) {
+        return Ok(None);
+    }
+    let (point, comma) = votes.iter().fold((0, 0), |(p, c), it| (p + it.point, c + it.comma));
+    let usual = table.typed.as_ref().and_then(|typed| typed.usual_decimal);
+    match votes.iter().find_map(|votes| votes.undecided) {
+        Some((row, column)) if point == comma && usual.is_none() => {
+            let cell = quoted(table.text(column)?.value(row));
+            Err(table.cell_place(row, column).error(format!(
+                "{cell} may have a decimal mark or a thousands separator; \
+                 say which with --decimal , or --decimal ."
+            )))
+        }
+        _ if point == comma => Ok(usual.or(Some(Decimal::Point))),
+        _ => Ok(Some(if comma > point { Decimal::Comma } else { Decimal::Point })),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Decimal::{Comma, Point};
+
+    #[test]
+    fn reads_numbers_as_spreadsheets_show_them() {
+        for (decimal, cell, value) in [
+            (Point, "1,234.5", 1234.5),
+            (Point, "(12.5)", -12.5),
+            (Point, "\u{2212}3", -3.0),
+            (Point, "1'000", 1000.0),
+            (Comma, "1.234,5", 1234.5),
+            (Comma, "1\u{202f}234,5-", -1234.5),
+            (Comma, "1,5e-3", 0.0015),
+            (Comma, "-inf", f64::NEG_INFINITY),
+        ] {
+            assert_eq!(decimal.parse(cell), Some(value), "{cell}");
+        }
+    }
+
+    #[test]
+    fn refuses_what_only_looks_like_a_number() {
+        for (decimal, cell) in
+            [(Point, "1,23"), (Point, "0,123"), (Point, "5%"), (Comma, "14.08.2004"), (Comma, ".5")]
+        {
+            assert_eq!(decimal.parse(cell), None, "{cell}");
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Delimited text, parsed in parallel.
+
+use std::borrow::Cow;
+
+use super::grid::{self, HEAD_ROWS, Part};
+use crate::number::Decimal;
+use crate::{Place, Result, Table, Workers};
+
+const SNIFFED_BYTES: usize = 16 << 10;
+const PART_BYTES: usize = 1 << 20;
+
+/// Turns a file's bytes into text, in the encoding that they appear to have.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let label = csv_nose::detect_encoding(bytes).name;
+    encoding_rs::Encoding::for_label(label.as_bytes()).unwrap_or(encoding_rs::UTF_8).decode(bytes).0
+}
+
+/// The delimiter that the start of a text appears to use: a semicolon, tab, bar or comma.
+pub fn sniff_delimiter(text: &str) -> u8 {
+    let sample = &text.as_bytes()[..text.floor_char_boundary(SNIFFED_BYTES)];
+    match csv_nose::Sniffer::new().sniff_bytes(sample).map(|found| found.dialect.delimiter) {
+        Ok(delimiter @ (b';' | b'\t' | b'|')) => delimiter,
+        _ => b',',
+    }
+}
+
+/// The records of a text from some byte on.
+struct Records<'a> {
+    text: &'a [u8],
+    start: usize,
+    reader: csv::Reader<&'a [u8]>,
+    record: csv::StringRecord,
+}
+
+impl<'a> Records<'a> {
+    fn new(text: &'a str, start: usize, delimiter: u8) -> Self {
+        let text = text.as_bytes();
+        let mut builder = csv::ReaderBuilder::new();
+        builder.delimiter(delimiter).has_headers(false).flexible(true).buffer_capacity(1 << 16);
+        Self {
+            text,
+            start,
+            reader: builder.from_reader(&text[start..]),
+            record: Default::default(),
+        }
+    }
+
+    /// Reads a record. Valid text in memory, with any number of fields, cannot fail.
+    fn advance(&mut self) -> bool {
+        self.reader.read_record(&mut self.record).unwrap_or(false)
+    }
+
+    /// The start of the next record, past any empty lines.
+    fn next_start(&self) -> usize {
+        let end = self.start + self.reader.position().byte() as usize;
+        end + self.text[end..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count()
+    }
+}
+
+pub(super) fn read(
+    bytes: &[u8],
+    name: &str,
+    delimiter: Option<u8>,
+    landmarks: &[String],
+    workers: &Workers,
+) -> Result<Table> {
+    let text = &*decode(bytes);
+    let delimiter = delimiter.unwrap_or_else(|| sniff_delimiter(text));
+
+    let mut records = Records::new(text, 0, delimiter);
+    let (mut head, mut ends) = (Vec::new(), Vec::new());
+    while head.len() < HEAD_ROWS && records.next_start() < PART_BYTES && records.advance() {
+        head.push(records.record.iter().map(str::to_owned).collect::<Vec<_>>());
+        ends.push(records.next_start());
+    }
+    let header = grid::find_header(name, &head, landmarks)?;
+    let names = grid::column_names(&head[header]);
+
+    // A line break inside quotes may be taken for a part's start. The part before it then runs
+    // past its end, and the file is read again in one piece.
+    let mut starts = vec![ends[header]];
+    while let Some(start) = next_line(text, starts[starts.len() - 1] + PART_BYTES) {
+        starts.push(start);
+    }
+    let read_parts = |starts: &[usize]| {
+        let mut line = 1 + line_breaks(&text[..starts[0]]);
+        let spans = starts.iter().zip(starts[1..].iter().copied().chain([text.len()]));
+        let spans = spans.map(|(&start, end)| {
+            let first_line = line;
+            line += line_breaks(&text[start..end]);
+            (start..end, first_line..line)
+        });
+        workers.begin("reading", text.len());
+        workers.map(text.len() / 8, spans, |(span, lines)| {
+            workers.advance(span.len())?;
+            read_part(text, name, delimiter, names.len(), span, lines)
+        })
+    };
+    let mut parts = read_parts(&starts).into_iter().collect::<Result<Vec<_>>>();
+    if starts.len() > 1 && parts.is_err() {
+        parts = read_parts(&starts[..1]).into_iter().collect();
+    }
+    let usual_decimal = (delimiter == b';').then_some(Decimal::Comma);
+    grid::assemble(name, names, parts?, usual_decimal, workers)
+}
+
+/// The start of the first line with content after byte `from`.
+fn next_line(text: &str, from: usize) -> Option<usize> {
+    let rest = text.as_bytes().get(from..)?;
+    let end = memchr::memchr2(b'\n', b'\r', rest)?;
+    Some(from + end + rest[end..].iter().position(|byte| !matches!(byte, b'\r' | b'\n'))?)
+}
+
+fn line_breaks(text: &str) -> u32 {
+    memchr::memchr_iter(b'\n', text.as_bytes()).count() as u32
+}
+
+fn read_part(
+    text: &str,
+    name: &str,
+    delimiter: u8,
+    width: usize,
+    span: std::ops::Range<usize>,
+    lines: std::ops::Range<u32>,
+) -> Result<Part> {
+    let mut part = Part::new(width, (lines.len() + 1).min(span.len() / width.max(1) + 1));
+    let mut records = Records::new(text, span.start, delimiter);
+    let (mut at, mut line) = (span.start, lines.start);
+    while at < span.end && records.advance() {
+        let error = |problem| Place::file(name).row(u64::from(line)).error(problem);
+        let next = records.next_start();
+        let (row, breaks) = (&text[at..next], line_breaks(&text[at..next]).max(1));
+        if next > span.end
+            || (breaks > 1 && row.matches('"').count() % 2 == 1 && is_cut(&records.record))
+        {
+            return Err(error(
+                "a quote opens here and never closes; close it or remove it".to_owned(),
+            ));
+        }
+        part.push(line, records.record.iter()).map_err(error)?;
+        (at, line) = (next, line + breaks);
+    }
+    Ok(part)
+}
+
+/// Whether a record's last cell has swallowed a line break.
+fn is_cut(record: &csv::StringRecord) -> bool {
+    record.iter().next_back().is_some_and(|cell| cell.contains('\n'))
+}

@@ -1,0 +1,139 @@
+//! Named Arrow columns that remember where they came from.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, StringViewArray};
+use arrow_schema::{DataType, Field, Schema};
+
+use crate::number::Decimal;
+use crate::{Place, Result};
+
+/// The most rows in one table.
+pub const MAX_ROWS: usize = 4_000_000_000;
+
+/// A table, from a file or a dataframe.
+#[derive(Clone, Debug)]
+pub struct Table {
+    /// What errors call it.
+    pub name: String,
+    /// The columns' names.
+    pub names: Vec<String>,
+    /// The columns, all of one length.
+    pub columns: Vec<ArrayRef>,
+    /// Set if it was read from text or a sheet, where every cell starts as text.
+    pub(crate) typed: Option<Typed>,
+}
+
+/// What is known of a table that a person could have typed.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Typed {
+    /// Each row's number in the file.
+    pub lines: Arc<Vec<u32>>,
+    pub short_rows: usize,
+    /// How to read `1,234` when no other cell settles it.
+    pub usual_decimal: Option<Decimal>,
+}
+
+impl Table {
+    /// A table of these columns, which must have one length.
+    pub fn new(name: &str, columns: impl IntoIterator<Item = (String, ArrayRef)>) -> Self {
+        let (names, columns) = columns.into_iter().unzip();
+        Self { name: name.to_owned(), names, columns, typed: None }
+    }
+
+    /// Joins batches of one schema. A single batch is not copied.
+    pub fn from_batches(name: &str, schema: &Schema, batches: &[RecordBatch]) -> Result<Self> {
+        let columns = schema.fields().iter().enumerate().map(|(index, field)| {
+            let parts: Vec<_> = batches.iter().map(|batch| batch.column(index).clone()).collect();
+            Ok((field.name().clone(), join(name, field.data_type(), &parts)?))
+        });
+        Ok(Self::new(name, columns.collect::<Result<Vec<_>>>()?))
+    }
+
+    /// The table as one batch, without copying.
+    pub fn to_batch(&self) -> Result<RecordBatch> {
+        let field = |(name, column): (&String, &ArrayRef)| {
+            Field::new(name, column.data_type().clone(), true)
+        };
+        let schema =
+            Schema::new(self.names.iter().zip(&self.columns).map(field).collect::<Vec<_>>());
+        let options = RecordBatchOptions::new().with_row_count(Some(self.rows()));
+        RecordBatch::try_new_with_options(Arc::new(schema), self.columns.clone(), &options)
+            .map_err(|error| self.place().error(error.to_string()))
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.columns.first().map_or(0, |column| column.len())
+    }
+
+    /// Adds a column at the end.
+    pub fn push(&mut self, name: impl Into<String>, column: ArrayRef) {
+        self.names.push(name.into());
+        self.columns.push(column);
+    }
+
+    /// The column of this name; failing that, the one that differs only in case or outer spaces.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        let exact = self.names.iter().position(|own| own == name);
+        exact.or_else(|| self.names.iter().position(|own| same_name(own, name)))
+    }
+
+    /// The whole table, as the place of an error.
+    pub fn place(&self) -> Place {
+        Place::file(&self.name)
+    }
+
+    /// A column, as the place of an error.
+    pub fn column_place(&self, column: usize) -> Place {
+        Place { column: Some(self.names[column].clone()), ..self.place() }
+    }
+
+    /// A cell, as the place of an error.
+    pub fn cell_place(&self, row: usize, column: usize) -> Place {
+        self.column_place(column).row(self.row_number(row))
+    }
+
+    /// The number by which the user knows a row.
+    pub fn row_number(&self, row: usize) -> u64 {
+        self.typed.as_ref().map_or(row as u64 + 1, |typed| u64::from(typed.lines[row]))
+    }
+
+    /// A column converted to another type.
+    pub fn cast(&self, column: usize, to: &DataType) -> Result<ArrayRef> {
+        let strict = arrow_cast::CastOptions { safe: false, ..Default::default() };
+        arrow_cast::cast_with_options(&self.columns[column], to, &strict).map_err(|error| {
+            self.column_place(column).error(format!("cannot be read as {to}: {error}"))
+        })
+    }
+
+    /// A column as text.
+    pub fn text(&self, column: usize) -> Result<StringViewArray> {
+        Ok(self.cast(column, &DataType::Utf8View)?.as_string_view().clone())
+    }
+
+    /// The type of a column's values, seen through a dictionary.
+    pub fn value_type(&self, column: usize) -> &DataType {
+        match self.columns[column].data_type() {
+            DataType::Dictionary(_, values) => values,
+            plain => plain,
+        }
+    }
+}
+
+/// Whether two column names agree but for letter case and surrounding spaces.
+pub fn same_name(a: &str, b: &str) -> bool {
+    let folded = |name| str::chars(name).flat_map(char::to_lowercase);
+    folded(a.trim()).eq(folded(b.trim()))
+}
+
+/// Joins the parts of a column.
+pub(crate) fn join(table: &str, data_type: &DataType, parts: &[ArrayRef]) -> Result<ArrayRef> {
+    match parts {
+        [] => Ok(arrow_array::new_empty_array(data_type)),
+        [whole] => Ok(whole.clone()),
+        _ => arrow_select::concat::concat(&parts.iter().map(|part| &**part).collect::<Vec<_>>())
+            .map_err(|error| Place::file(table).error(error.to_string())),
+    }
+}

@@ -1,0 +1,249 @@
+//! Times from text: ISO 8601, integers, and the spellings that spreadsheets save.
+
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, StringArray, StringViewArray};
+use jiff::civil::{Date, Time};
+use jiff::fmt::strtime::BrokenDownTime;
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::Offset;
+
+use super::{Clock, DAY, Kind, MAX_COUNT, SECOND, Times, micros};
+use crate::error::quoted;
+use crate::{Error, Result, Table, Workers};
+
+const DATES: &[&str] = &[
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%d.%m.%Y",
+    "%d.%m.%y",
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%d/%m/%y",
+    "%m/%d/%y",
+    "%d-%m-%Y",
+    "%m-%d-%Y",
+    "%d %B %Y",
+    "%d %b %Y",
+    "%d-%b-%Y",
+    "%d-%b-%y",
+    "%B %d, %Y",
+    "%b %d, %Y",
+    "%B %d %Y",
+    "%b %d %Y",
+    "%Y-%m",
+    "%B %Y",
+    "%b %Y",
+];
+const TIMES_OF_DAY: &[&str] = &["%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"];
+
+/// How a column spells its times.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Spelling<'a> {
+    Integer,
+    Iso,
+    /// A `strftime` format for the date, which a time of day and an offset may follow.
+    Format(&'a str),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Parsed {
+    /// On the wall clock.
+    local: i64,
+    offset: Option<Offset>,
+}
+
+impl Spelling<'_> {
+    fn parse(self, cell: &str) -> Option<Parsed> {
+        let (date, time, offset) = match self {
+            Self::Integer => {
+                let count = cell.strip_suffix(".0").unwrap_or(cell).parse().ok();
+                let local = count.filter(|count| (-MAX_COUNT..=MAX_COUNT).contains(count))?;
+                return Some(Parsed { local, offset: None });
+            }
+            Self::Iso => {
+                let pieces = Pieces::parse(cell).ok()?;
+                (pieces.date(), pieces.time(), pieces.to_numeric_offset())
+            }
+            Self::Format(format) => parse_formatted(format, cell)?,
+        };
+        Some(Parsed { local: micros(date.to_datetime(time.unwrap_or_default())), offset })
+    }
+}
+
+fn parse_formatted(format: &str, cell: &str) -> Option<(Date, Option<Time>, Option<Offset>)> {
+    let (found, used) = BrokenDownTime::parse_prefix(format, cell).ok()?;
+    let month = || Date::new(found.year()?, found.month()?, found.day().unwrap_or(1)).ok();
+    // `%Y` would also read the `04` of a two-digit year.
+    let date = found.to_date().ok().or_else(month).filter(|date| date.year() >= 1000)?;
+    let rest = &cell[used..];
+    if rest.is_empty() {
+        return Some((date, found.to_time().ok(), found.offset()));
+    }
+    let rest = rest.strip_prefix([' ', 'T', ','])?.trim_start();
+    let (time, used) =
+        TIMES_OF_DAY.iter().find_map(|it| BrokenDownTime::parse_prefix(it, rest).ok())?;
+    let offset = match rest[used..].trim_start() {
+        "" => None,
+        "Z" | "UTC" | "GMT" => Some(Offset::UTC),
+        zone => ["%:z", "%z"].iter().find_map(|it| BrokenDownTime::parse(it, zone).ok())?.offset(),
+    };
+    Some((date, Some(time.to_time().ok()?), offset))
+}
+
+/// A column read in one spelling, or the first row that does not fit.
+fn parse_column(cells: &StringViewArray, spelling: Spelling) -> std::result::Result<Times, Misfit> {
+    let (mut values, mut offsets) = (Vec::with_capacity(cells.len()), Vec::new());
+    let (mut zoned, mut previous) = (None, ("", Parsed { local: 0, offset: None }));
+    for (row, cell) in cells.iter().enumerate() {
+        if let Some(cell) = cell.filter(|&cell| cell != previous.0 || zoned.is_none()) {
+            let parsed = spelling.parse(cell.trim()).ok_or(Misfit { row, mixes_zones: false })?;
+            if *zoned.get_or_insert(parsed.offset.is_some()) != parsed.offset.is_some() {
+                return Err(Misfit { row, mixes_zones: true });
+            }
+            previous = (cell, parsed);
+        }
+        let Parsed { local, offset } = previous.1;
+        values.push(local - offset.map_or(0, |offset| i64::from(offset.seconds()) * SECOND));
+        if let Some(offset) = offset {
+            offsets.resize(row + 1, offset);
+        }
+    }
+    let kind = match spelling {
+        Spelling::Integer => Kind::Count,
+        _ if zoned == Some(true) => Kind::WithOffsets(Arc::new(offsets)),
+        _ if !previous.0.contains(':') && values.iter().all(|time| time % DAY == 0) => Kind::Date,
+        _ => Kind::Naive,
+    };
+    Ok(Times { values: values.into(), kind })
+}
+
+struct Misfit {
+    row: usize,
+    mixes_zones: bool,
+}
+
+/// Every way to read a text column: just one, unless day and month could swap.
+fn readings<'a>(
+    table: &Table,
+    column: usize,
+    format: Option<&'a str>,
+) -> Result<Vec<(Spelling<'a>, Times)>> {
+    let cells = table.text(column)?;
+    let spellings =
+        format.map(Spelling::Format).into_iter().chain([Spelling::Integer, Spelling::Iso]);
+    let guesses = DATES.iter().filter(|_| format.is_none()).map(|format| Spelling::Format(format));
+    let (mut found, mut farthest) = (Vec::new(), Misfit { row: 0, mixes_zones: false });
+    for spelling in spellings.chain(guesses) {
+        match parse_column(&cells, spelling) {
+            Ok(times) if format.is_some() || !matches!(spelling, Spelling::Format(_)) => {
+                return Ok(vec![(spelling, times)]);
+            }
+            Ok(times) => found.push((spelling, times)),
+            Err(misfit) if misfit.row > farthest.row => farthest = misfit,
+            Err(_) => {}
+        }
+    }
+    if !found.is_empty() {
+        return Ok(found);
+    }
+    let cell = quoted(cells.value(farthest.row));
+    Err(table.cell_place(farthest.row, column).error(if farthest.mixes_zones {
+        format!(
+            "{cell} mixes times with and without a UTC offset; give every time an offset, or none"
+        )
+    } else {
+        format!(
+            "{cell} is not a time{}; write it like 2024-03-31 14:00, or give the spelling with \
+             --date-format, such as %d/%m/%Y",
+            if farthest.row > 0 { " in the spelling of the rows above" } else { "" }
+        )
+    }))
+}
+
+/// Reads columns of one table as times. Where day and month could swap in one, the others may
+/// settle it; otherwise `format`, a `strftime` pattern, must. In a table from a text file, the
+/// times then replace the text.
+pub fn read_times(
+    table: &mut Table,
+    columns: &[usize],
+    format: Option<&str>,
+    workers: &Workers,
+) -> Result<Vec<Times>> {
+    let all = workers.try_map(table.rows() * columns.len(), columns, |&column| {
+        match table.value_type(column).is_string() {
+            true => readings(table, column, format),
+            false => Ok(vec![(Spelling::Iso, Times::from_typed(table, column)?)]),
+        }
+    })?;
+    let settled: Vec<_> = all.iter().filter(|ways| ways.len() == 1).map(|ways| ways[0].0).collect();
+    let mut chosen = Vec::new();
+    for (&column, mut ways) in columns.iter().zip(all) {
+        if ways.iter().any(|(spelling, _)| settled.contains(spelling)) {
+            ways.retain(|(spelling, _)| settled.contains(spelling));
+        }
+        let (spelling, times) = ways.swap_remove(0);
+        for (other, others) in &ways {
+            let differs = (0..table.rows()).find(|&row| times.values[row] != others.values[row]);
+            if let (Some(row), Spelling::Format(a), Spelling::Format(b)) =
+                (differs, spelling, other)
+            {
+                return Err(table.cell_place(row, column).error(format!(
+                    "day and month are ambiguous: {} may be {} or {}; say which with \
+                     --date-format {a} or --date-format {b}",
+                    quoted(table.text(column)?.value(row)),
+                    times.show(row),
+                    others.show(row),
+                )));
+            }
+        }
+        if let Some(typed) =
+            table.typed.as_ref().and_then(|_| times.to_column(&table.columns[column]))
+        {
+            table.columns[column] = typed;
+        }
+        chosen.push(times);
+    }
+    Ok(chosen)
+}
+
+/// Reads one time that was given as the value of `option`.
+pub fn parse_time(option: &str, text: &str, format: Option<&str>) -> Result<(Clock, i64)> {
+    let cell: ArrayRef = Arc::new(StringArray::from(vec![text]));
+    let mut table = Table::new(option, [(String::new(), cell)]);
+    match read_times(&mut table, &[0], format, &Workers::default()) {
+        Ok(times) => Ok((times[0].clock(), times[0].values[0])),
+        Err(Error::Input { problem, .. }) => Err(Error::Usage(format!("{option}: {problem}"))),
+        Err(other) => Err(other),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_agree_with_iso() {
+        for (iso, spelled) in [
+            ("2004-08-14", "14/08/04"),
+            ("2004-08-14", "8/14/2004"),
+            ("2004-08-04", "04.08.2004"),
+            ("2004-08-14", "Aug 14, 2004"),
+            ("2004-08-01", "2004-08"),
+            ("2004-08-14T15:30", "14-Aug-2004 3:30 PM"),
+            ("2004-08-14T13:30Z", "2004/08/14 15:30:00 +0200"),
+        ] {
+            let time = |text| parse_time("--cutoff", text, None).unwrap();
+            assert_eq!(time(spelled), time(iso), "{spelled}");
+        }
+    }
+
+    #[test]
+    fn a_swappable_day_and_month_need_a_format() {
+        let error = parse_time("--cutoff", "01/02/2024", None).unwrap_err().to_string();
+        assert!(error.contains("--date-format %d/%m/%Y or --date-format %m/%d/%Y"), "{error}");
+        let given = parse_time("--cutoff", "01/02/2024", Some("%d/%m/%Y")).unwrap();
+        assert_eq!(given, parse_time("--cutoff", "2024-02-01", None).unwrap());
+    }
+}

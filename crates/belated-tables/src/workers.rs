@@ -1,0 +1,107 @@
+//! The threads of one job, with its progress and a way to cancel it.
+
+use std::num::NonZero;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
+
+use rayon::prelude::*;
+
+use crate::{Error, Result};
+
+/// Work of fewer cells than this is done before threads could start.
+const WORTH_THREADS: usize = 30_000;
+const MAX_THREADS: usize = 1024;
+
+/// Runs a job's parallel parts. Another thread may watch it and cancel it.
+///
+/// Each job has its own threads, started on first need: rayon's global pool would hang in a process
+/// that has forked.
+#[derive(Debug, Default)]
+pub struct Workers {
+    threads: Option<NonZero<usize>>,
+    pool: OnceLock<Option<rayon::ThreadPool>>,
+    stage: Mutex<(&'static str, u64)>,
+    done: AtomicU64,
+    cancelled: AtomicBool,
+}
+
+/// How far a job has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    /// What it is doing, such as "combining".
+    pub stage: &'static str,
+    /// The finished part of that stage.
+    pub done: u64,
+    /// The whole of that stage, or 0 if that is not known.
+    pub total: u64,
+}
+
+impl Workers {
+    /// Uses this many threads, or one per core. Results never depend on the number.
+    pub fn new(threads: Option<NonZero<usize>>) -> Self {
+        Self { threads, ..Self::default() }
+    }
+
+    /// Maps `items` in order, in parallel if the `cells` that they cover are worth it.
+    pub fn map<T: Send, R: Send>(
+        &self,
+        cells: usize,
+        items: impl IntoIterator<Item = T>,
+        work: impl Fn(T) -> R + Sync + Send,
+    ) -> Vec<R> {
+        match (cells >= WORTH_THREADS).then(|| self.pool()).flatten() {
+            Some(pool) => {
+                let items: Vec<T> = items.into_iter().collect();
+                let grain = (items.len() / 256).max(1);
+                pool.install(|| items.into_par_iter().with_max_len(grain).map(work).collect())
+            }
+            None => items.into_iter().map(work).collect(),
+        }
+    }
+
+    /// As [`map`](Self::map), giving the first error in the items' order.
+    pub fn try_map<T: Send, R: Send>(
+        &self,
+        cells: usize,
+        items: impl IntoIterator<Item = T>,
+        work: impl Fn(T) -> Result<R> + Sync + Send,
+    ) -> Result<Vec<R>> {
+        self.map(cells, items, |item| self.check().and_then(|()| work(item))).into_iter().collect()
+    }
+
+    fn pool(&self) -> Option<&rayon::ThreadPool> {
+        let start = || {
+            let threads = self.threads.or_else(|| std::thread::available_parallelism().ok())?.get();
+            let builder = rayon::ThreadPoolBuilder::new().num_threads(threads.min(MAX_THREADS));
+            (threads > 1).then(|| builder.build().ok())?
+        };
+        self.pool.get_or_init(start).as_ref()
+    }
+
+    /// Starts a stage of `total` steps.
+    pub fn begin(&self, stage: &'static str, total: usize) {
+        *self.stage.lock().unwrap_or_else(|poisoned| poisoned.into_inner()) = (stage, total as u64);
+        self.done.store(0, Relaxed);
+    }
+
+    /// Counts finished steps, and fails if the job was cancelled.
+    pub fn advance(&self, steps: usize) -> Result<()> {
+        self.done.fetch_add(steps as u64, Relaxed);
+        self.check()
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.cancelled.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    /// Makes the job fail soon with [`Error::Interrupted`].
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Relaxed);
+    }
+
+    /// Where the job stands.
+    pub fn progress(&self) -> Progress {
+        let (stage, total) = *self.stage.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        Progress { stage, done: self.done.load(Relaxed), total }
+    }
+}

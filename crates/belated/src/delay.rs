@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::hint::{Advice, Hint, Hinter};
 use crate::kernel::{self, sweep};
-use crate::optimistic::{Arrival, Growing, Optimistic, Round};
+use crate::optimistic::{Arrival, Bounds, DormPlus, Growing, Optimistic, Round};
 
 /// An optimistic learner under delayed feedback.
 ///
@@ -42,6 +42,18 @@ pub(crate) struct Record {
     advice: Option<Box<Advice>>,
 }
 
+impl Record {
+    /// As [`Delayed::rescale`].
+    pub fn rescale(&mut self, factor: f64) {
+        kernel::scale(&mut self.round.theta, factor);
+        self.round.lambda *= factor;
+        self.round.reach *= factor;
+        if let Some(advice) = &mut self.advice {
+            advice.rescale(factor);
+        }
+    }
+}
+
 /// How a learner has done against one fixed comparator, over the rounds that have arrived.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Certificate {
@@ -53,6 +65,18 @@ pub struct Certificate {
     pub bound: Option<f64>,
     /// A diagnostic between the two, where the proof has one.
     pub measured: Option<f64>,
+}
+
+impl Certificate {
+    pub(crate) fn scaled(self, factor: f64) -> Self {
+        let scale = |value: f64| value * factor;
+        Self {
+            regret: scale(self.regret),
+            bound: self.bound.map(scale),
+            measured: self.measured.map(scale),
+            ..self
+        }
+    }
 }
 
 impl<L: Optimistic> Delayed<L> {
@@ -161,7 +185,7 @@ impl<L: Optimistic> Delayed<L> {
 
     /// Gives up on any further signal for a round. One that had none counts as zero.
     pub fn close(&mut self, record: &mut Record) {
-        self.learner.close(record.round.number);
+        self.learner.close(&record.round);
         if !record.answered {
             self.pad(record);
             self.unanswered -= 1;
@@ -179,9 +203,35 @@ impl<L: Optimistic> Delayed<L> {
         }
     }
 
+    /// Multiplies all gradients and hints so far by `factor`. The caller rescales its records.
+    pub fn rescale(&mut self, factor: f64) {
+        self.learner.rescale(factor);
+        kernel::scale(&mut self.sum, factor);
+        self.played *= factor;
+        if let Some(hinter) = &mut self.hinter {
+            hinter.rescale(factor);
+        }
+    }
+
+    /// The learner that mixes a learned hint.
+    pub fn hint_mixer(&self) -> Option<&Delayed<DormPlus>> {
+        self.hinter.as_ref()?.mixer.as_ref()
+    }
+
+    /// The best fixed point in hindsight.
+    pub fn best(&self) -> Vec<f64> {
+        let mut best = vec![0.0; self.dim()];
+        self.learner.best(&self.sum, &mut best);
+        best
+    }
+
+    pub fn bounds(&self, u: &[f64]) -> Bounds {
+        self.learner.bounds(&self.sum, self.played, u)
+    }
+
     /// The regret to `u` and its bounds.
     pub fn certificate(&self, u: Vec<f64>) -> Certificate {
-        let bounds = self.learner.bounds(&self.sum, self.played, &u);
+        let bounds = self.bounds(&u);
         Certificate {
             regret: self.played - kernel::dot(&self.sum, &u),
             bound: bounds.theorem,

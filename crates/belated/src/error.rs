@@ -69,6 +69,28 @@ pub enum Error {
     /// A revision of a round that has no answer yet.
     #[error("round {0} has no feedback to revise")]
     NotAnswered(u64),
+    /// A problem in one row of an array, counted from 0.
+    #[error("in row {0}, counting from 0: {1}")]
+    Row(usize, Box<Error>),
+    /// A problem in the description of a learner.
+    #[error("in the learner \"{0}\": {1}")]
+    Learner(String, Box<Error>),
+    /// An option's text that cannot be read.
+    #[error("{name} is \"{value}\", but must be {allowed}")]
+    Text {
+        /// The option.
+        name: &'static str,
+        /// What was given.
+        value: String,
+        /// What it takes, in words.
+        allowed: &'static str,
+    },
+}
+
+impl Error {
+    pub(crate) fn in_row(self, row: usize) -> Self {
+        Self::Row(row, Box::new(self))
+    }
 }
 
 /// Passes `value` through if `valid`.

@@ -42,18 +42,73 @@ pub(crate) struct Advice {
     record: Record,
 }
 
+impl Advice {
+    pub fn rescale(&mut self, factor: f64) {
+        kernel::scale(&mut self.candidates, factor);
+        kernel::scale(&mut self.theta, factor);
+    }
+}
+
+/// The latest arrivals, with a sliding sum of some of them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Latest {
+    /// Newest first.
+    gradients: VecDeque<Vec<f64>>,
+    /// The sum of the newest `summed`.
+    sum: Vec<f64>,
+    summed: usize,
+    /// Arrivals since the sum was made afresh, which limits how long its rounding errors last.
+    age: usize,
+}
+
+impl Latest {
+    fn push(&mut self, gradient: &[f64], kept: usize) {
+        if self.summed > 0 {
+            self.slide_to(self.summed.min(kept - 1));
+            kernel::add(&mut self.sum, gradient);
+            (self.summed, self.age) = (self.summed + 1, self.age + 1);
+        }
+        let full = self.gradients.len() == kept;
+        let mut newest = if full { self.gradients.pop_back() } else { None }.unwrap_or_default();
+        kernel::copy_into(&mut newest, gradient);
+        self.gradients.push_front(newest);
+    }
+
+    /// The sum of the newest `count`, or of all there are.
+    fn sum_of(&mut self, count: usize) -> &[f64] {
+        let count = count.min(self.gradients.len());
+        if self.age >= PREVIOUS_LIMIT || count <= self.summed.abs_diff(count) + 1 {
+            self.sum.fill(0.0);
+            (self.summed, self.age) = (0, 0);
+        }
+        self.slide_to(count);
+        &self.sum
+    }
+
+    fn slide_to(&mut self, count: usize) {
+        let sign = if count > self.summed { 1.0 } else { -1.0 };
+        for gradient in self.gradients.range(count.min(self.summed)..count.max(self.summed)) {
+            kernel::add_scaled(&mut self.sum, sign, gradient);
+        }
+        self.summed = count;
+    }
+
+    fn vectors(&mut self) -> impl Iterator<Item = &mut Vec<f64>> {
+        self.gradients.iter_mut().chain([&mut self.sum])
+    }
+}
+
 /// The state behind the hints of one learner.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Hinter {
     hint: Hint,
-    /// The latest arrivals, newest first.
-    latest: VecDeque<Vec<f64>>,
+    latest: Latest,
     total: Vec<f64>,
     arrivals: f64,
     /// The sum of the plays that await their signal, and the latest play.
     waiting: Vec<f64>,
     last_play: Vec<f64>,
-    mixer: Option<Delayed<DormPlus>>,
+    pub mixer: Option<Delayed<DormPlus>>,
 }
 
 impl Hinter {
@@ -61,7 +116,7 @@ impl Hinter {
         let mixer = (hint == Hint::Learned).then(|| DormPlus::new(MIXED.len()).ok()).flatten();
         Self {
             hint,
-            latest: VecDeque::new(),
+            latest: Latest { gradients: VecDeque::new(), sum: vec![0.0; dim], summed: 0, age: 0 },
             total: vec![0.0; dim],
             arrivals: 0.0,
             waiting: vec![0.0; dim],
@@ -72,7 +127,14 @@ impl Hinter {
 
     pub fn grow(&mut self, dim: usize) {
         let own = [&mut self.total, &mut self.waiting, &mut self.last_play];
-        self.latest.iter_mut().chain(own).for_each(|v| v.resize(dim, 0.0));
+        self.latest.vectors().chain(own).for_each(|v| v.resize(dim, 0.0));
+    }
+
+    pub fn rescale(&mut self, factor: f64) {
+        self.latest.vectors().chain([&mut self.total]).for_each(|v| kernel::scale(v, factor));
+        if let Some(mixer) = &mut self.mixer {
+            mixer.rescale(factor * factor);
+        }
     }
 
     /// Learns of the plays that were made before hints were wanted.
@@ -120,13 +182,13 @@ impl Hinter {
         kernel::copy_into(&mut advice.theta, theta);
     }
 
-    fn built_in(&self, hint: Hint, n: usize, out: &mut [f64]) {
+    fn built_in(&mut self, hint: Hint, n: usize, out: &mut [f64]) {
         out.fill(0.0);
-        let Some(newest) = self.latest.front() else { return };
+        let Some(newest) = self.latest.gradients.front() else { return };
         match hint {
             Hint::None | Hint::Learned => {}
             Hint::Recent => kernel::add_scaled(out, n as f64, newest),
-            Hint::Previous => self.latest.iter().take(n).for_each(|g| kernel::add(out, g)),
+            Hint::Previous => out.copy_from_slice(self.latest.sum_of(n)),
             Hint::Mean => kernel::add_scaled(out, n as f64 / self.arrivals, &self.total),
         }
     }
@@ -162,10 +224,7 @@ impl Hinter {
     ) {
         let kept =
             if matches!(self.hint, Hint::Previous | Hint::Learned) { PREVIOUS_LIMIT } else { 1 };
-        let full = self.latest.len() == kept;
-        let mut newest = if full { self.latest.pop_back() } else { None }.unwrap_or_default();
-        kernel::copy_into(&mut newest, gradient);
-        self.latest.push_front(newest);
+        self.latest.push(gradient, kept);
         kernel::add(&mut self.total, gradient);
         self.arrivals += 1.0;
 

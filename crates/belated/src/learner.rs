@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::delay::{Certificate, Delayed, Record};
+use crate::discount::Discount;
 use crate::error::{check_entries, check_length, check_vector};
 use crate::kernel::{self, sweep};
 use crate::optimistic::{AnyOptimistic, Optimistic};
@@ -34,6 +35,7 @@ pub struct Learner<L = AnyOptimistic> {
     delayed: Delayed<L>,
     open: Outstanding<Open>,
     latest: Option<Ticket>,
+    discount: Option<Discount>,
     #[serde(skip)]
     scratch: Vec<f64>,
 }
@@ -57,6 +59,8 @@ struct Open {
     awake_play: Vec<f64>,
     /// The gradient so far, in a round that may be revised.
     gradient: Vec<f64>,
+    /// Under discounting, the end of the epoch in whose units the record stands.
+    epoch_end: u64,
 }
 
 impl<L: Optimistic> Learner<L> {
@@ -68,7 +72,36 @@ impl<L: Optimistic> Learner<L> {
     /// Puts `learner` under delay, with a built-in hint.
     pub fn with_hint(learner: L, hint: Hint) -> Self {
         let delayed = Delayed::new(learner, hint);
-        Self { delayed, open: Outstanding::default(), latest: None, scratch: Vec::new() }
+        let open = Outstanding::default();
+        Self { delayed, open, latest: None, discount: None, scratch: Vec::new() }
+    }
+
+    /// Makes a new, scale-free learner forget: after `T` plays, round `s` counts `gamma^(T - s)`.
+    ///
+    /// Certificates then speak of the **discounted** regret `Σ gamma^(T - s) <g_s, x_s - u>`, and say
+    /// nothing of the plain one.
+    ///
+    /// ```
+    /// use belated::{Learner, optimistic::Dorm};
+    ///
+    /// let mut learner = Learner::new(Dorm::new(2)?).discounted(0.5)?;
+    /// let (ticket, _) = learner.play();
+    /// learner.feedback(ticket, &[0.0, 2.0])?;
+    /// learner.play();
+    /// assert!((learner.certificate().regret - 0.5).abs() < 1e-12);
+    /// # Ok::<(), belated::Error>(())
+    /// ```
+    pub fn discounted(self, gamma: f64) -> Result<Self> {
+        let discount = Discount::new(gamma)?;
+        if discount.is_some() && !self.inner().is_scale_free() {
+            return Err(Error::Incompatible(
+                "only dorm, dorm+, adahedged, dub and ftrl without a step can be discounted",
+            ));
+        }
+        if self.rounds() > 0 {
+            return Err(Error::Incompatible("a discount must be set before the first play"));
+        }
+        Ok(Self { discount, ..self })
     }
 
     /// The optimistic learner inside.
@@ -91,6 +124,11 @@ impl<L: Optimistic> Learner<L> {
         self.delayed.unanswered()
     }
 
+    /// Whether a round can still take feedback, a revision or a [`close`](Self::close).
+    pub fn is_open(&self, ticket: Ticket) -> bool {
+        self.open.get(ticket).is_ok()
+    }
+
     /// Plays a round.
     #[inline]
     pub fn play(&mut self) -> (Ticket, &[f64]) {
@@ -99,6 +137,12 @@ impl<L: Optimistic> Learner<L> {
 
     /// Plays a round with the caller's hint, or with experts asleep.
     pub fn play_with(&mut self, context: Context) -> Result<(Ticket, &[f64])> {
+        self.check(context)?;
+        Ok(self.play_checked(context))
+    }
+
+    #[inline]
+    pub(crate) fn check(&self, context: Context) -> Result<()> {
         if let Some(confidence) = context.confidence {
             if !self.inner().plays_weights() {
                 return Err(Error::Incompatible(
@@ -113,22 +157,39 @@ impl<L: Optimistic> Learner<L> {
                 ));
             }
         }
-        if let Some(hint) = context.hint {
-            check_vector("hint", hint, self.dim())?;
+        match context.hint {
+            Some(_) if !self.inner().takes_hints() => {
+                Err(Error::Incompatible("a pool takes no hints; its copies can make their own"))
+            }
+            Some(hint) => check_vector("hint", hint, self.dim()),
+            None => Ok(()),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn play_checked(&mut self, context: Context) -> (Ticket, &[f64]) {
+        let mut hint = context.hint;
+        if hint.is_some() {
             let waiting = self.open.iter().filter(|open| !open.record.answered);
             let latest =
                 self.latest.map(|ticket| &self.open.leftover(ticket).record.round.play[..]);
             let waiting = waiting.map(|open| &open.record.round.play[..]);
             self.delayed.expect_hints(waiting, latest.unwrap_or_default());
         }
-        Ok(self.play_checked(context))
-    }
-
-    #[inline]
-    fn play_checked(&mut self, context: Context) -> (Ticket, &[f64]) {
         let (ticket, open) = self.open.open(self.delayed.rounds() + 1);
         self.latest = Some(ticket);
-        self.delayed.play(context.hint, &mut open.record);
+        if let Some(discount) = &mut self.discount {
+            if let Some(factor) = discount.advance(ticket.round()) {
+                self.delayed.rescale(factor);
+            }
+            open.epoch_end = discount.epoch_end;
+            if let Some(given) = hint {
+                kernel::copy_into(&mut self.scratch, given);
+                kernel::scale(&mut self.scratch, discount.weight(ticket.round()));
+                hint = Some(&self.scratch);
+            }
+        }
+        self.delayed.play(hint, &mut open.record);
         let x = &open.record.round.play;
         let Some(confidence) = context.confidence else {
             open.confidence.clear();
@@ -150,6 +211,11 @@ impl<L: Optimistic> Learner<L> {
     #[inline]
     pub fn feedback(&mut self, ticket: Ticket, gradient: &[f64]) -> Result<()> {
         self.expect(ticket, gradient, false)?;
+        self.feedback_checked(ticket, gradient)
+    }
+
+    #[inline]
+    pub(crate) fn feedback_checked(&mut self, ticket: Ticket, gradient: &[f64]) -> Result<()> {
         self.learn(ticket, gradient, true)?;
         self.open.release(ticket);
         Ok(())
@@ -193,34 +259,77 @@ impl<L: Optimistic> Learner<L> {
 
     #[inline]
     fn learn(&mut self, ticket: Ticket, gradient: &[f64], is_final: bool) -> Result<()> {
-        let Open { record, confidence, awake_play, .. } = self.open.get_mut(ticket)?;
-        if confidence.is_empty() {
+        let Open { record, confidence, awake_play, epoch_end, .. } = self.open.get_mut(ticket)?;
+        if confidence.is_empty() && self.discount.is_none() {
             self.delayed.arrive(record, gradient, is_final);
             return Ok(());
         }
-        // A sleeping expert is given the learner's own loss, so no regret accrues to it.
-        let (loss, blended) = (kernel::dot(gradient, awake_play), &mut self.scratch);
-        blended.resize(gradient.len(), 0.0);
-        sweep!(read(gradient, confidence) write(blended) with(loss) {
-            blended = loss + confidence * (gradient - loss);
-        });
-        self.delayed.arrive(record, blended, is_final);
+        let seen = &mut self.scratch;
+        kernel::copy_into(seen, gradient);
+        if let Some(discount) = &self.discount {
+            kernel::scale(seen, discount.weight(ticket.round()));
+            // Records change units only when they are used, so that an epoch's cost ignores the delay.
+            if *epoch_end != discount.epoch_end {
+                record.rescale(discount.weight(std::mem::replace(epoch_end, discount.epoch_end)));
+            }
+        }
+        if !confidence.is_empty() {
+            // A sleeping expert is given the learner's own loss, so no regret accrues to it.
+            let loss = kernel::dot(seen, awake_play);
+            sweep!(read(confidence) write(seen) with(loss) {
+                seen = loss + confidence * (seen - loss);
+            });
+        }
+        self.delayed.arrive(record, seen, is_final);
         Ok(())
     }
 
-    /// The regret to the best fixed point in hindsight, with its bound.
+    /// The regret to the best fixed point in hindsight, with its bound. An unbounded domain has no
+    /// such point, and its centre stands in.
     pub fn certificate(&self) -> Certificate {
-        let mut best = vec![0.0; self.dim()];
-        self.inner().best(self.delayed.sum(), &mut best);
-        self.delayed.certificate(best)
+        self.report(self.delayed.best())
     }
 
     /// The regret to any point of the domain, with its bound.
     pub fn certificate_at(&self, comparator: &[f64]) -> Result<Certificate> {
-        check_vector("comparator", comparator, self.dim())?;
-        if !self.inner().contains(comparator) {
-            return Err(Error::Incompatible("the comparator is outside the learner's domain"));
-        }
-        Ok(self.delayed.certificate(comparator.to_vec()))
+        self.certify(Some(comparator))
+    }
+
+    /// The certificate at `comparator` if there is one, and otherwise at the best fixed point. An
+    /// unbounded domain needs a comparator.
+    pub fn certify(&self, comparator: Option<&[f64]>) -> Result<Certificate> {
+        self.check_comparator(comparator)?;
+        Ok(self.report(comparator.map_or_else(|| self.delayed.best(), <[f64]>::to_vec)))
+    }
+
+    /// Under [`Hint::Learned`], the regret of the mix to the best of the hints `none`, `recent`,
+    /// `previous` and `mean`, in the loss `Σ |z| |e|` by which hints enter the learner's bound.
+    pub fn hint_certificate(&self) -> Option<Certificate> {
+        let (mixer, unit) = (self.delayed.hint_mixer()?, self.unit());
+        Some(mixer.certificate(mixer.best()).scaled(unit * unit))
+    }
+
+    pub(crate) fn check_comparator(&self, comparator: Option<&[f64]>) -> Result<()> {
+        let problem = match comparator {
+            None if self.inner().is_bounded() => return Ok(()),
+            None => "an unbounded domain has no best point; name a comparator",
+            Some(comparator) => {
+                check_vector("comparator", comparator, self.dim())?;
+                if self.inner().contains(comparator) {
+                    return Ok(());
+                }
+                "the comparator is outside the learner's domain"
+            }
+        };
+        Err(Error::Incompatible(problem))
+    }
+
+    fn report(&self, comparator: Vec<f64>) -> Certificate {
+        self.delayed.certificate(comparator).scaled(self.unit())
+    }
+
+    /// What brings stored quantities to the units of the latest round.
+    fn unit(&self) -> f64 {
+        self.discount.map_or(1.0, |discount| 1.0 / discount.weight(self.rounds()))
     }
 }

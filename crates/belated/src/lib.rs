@@ -10,21 +10,27 @@
 
 mod choice;
 mod delay;
+mod discount;
 mod error;
 pub mod geometry;
+mod guess;
 mod hint;
 mod kernel;
 mod learner;
 pub mod optimistic;
 mod outstanding;
 mod recipe;
+mod replay;
+pub mod theory;
 mod tuning;
 
 pub use delay::Certificate;
 pub use error::{Error, MAX_DIM, MAX_GRADIENT, Result};
+pub use guess::{Guess, Hinted};
 pub use hint::Hint;
 pub use kernel::huber;
 pub use learner::{Context, Learner};
 pub use outstanding::Ticket;
 pub use recipe::{Algorithm, Recipe, Schedule, Shape};
+pub use replay::{Checkpoint, Delay, Replay, ReplayOptions, replay};
 pub use tuning::{History, Rule, Tuning};

@@ -74,6 +74,10 @@ impl<T: Default> Outstanding<T> {
         self.slots.iter().filter(|(number, _)| *number > 0).map(|(_, record)| record)
     }
 
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.slots.iter_mut().filter(|(number, _)| *number > 0).map(|(_, record)| record)
+    }
+
     /// Drops the buffers that are kept only for reuse.
     pub fn shrink(&mut self) {
         for &slot in &self.free {

@@ -28,6 +28,11 @@ pub struct History {
 pub trait Tuning {
     /// The inverse step size of the next play: finite and at least 0.
     fn lambda(&self, history: &History) -> f64;
+
+    /// Whether `λ` is in proportion to the gradients, whatever their unit. Discounting needs it.
+    fn is_scale_free(&self) -> bool {
+        false
+    }
 }
 
 impl<F: Fn(&History) -> f64> Tuning for F {
@@ -64,5 +69,9 @@ impl Tuning for Rule {
             }
             Self::AdaHedgeD => gap / alpha,
         }
+    }
+
+    fn is_scale_free(&self) -> bool {
+        !matches!(self, Self::Constant(_) | Self::Sqrt(_))
     }
 }

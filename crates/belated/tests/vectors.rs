@@ -1,15 +1,13 @@
 //! The reference runs of `data/vectors.json`.
 
+mod common;
+
 use belated::{Context, Hint, Recipe};
+use common::assert_close;
 use serde_json::Value;
 
 fn numbers(row: &Value) -> Vec<f64> {
     row.as_array().unwrap().iter().map(|x| x.as_f64().unwrap()).collect()
-}
-
-fn assert_close(found: &[f64], expected: &[f64], what: &str) {
-    let close = found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= 1e-9);
-    assert!(close && found.len() == expected.len(), "{what}: {found:?}, expected {expected:?}");
 }
 
 fn recipe(params: &Value, dim: usize) -> Recipe {
@@ -23,6 +21,8 @@ fn recipe(params: &Value, dim: usize) -> Recipe {
         hint: text("hint").and_then(|name| name.parse().ok()).unwrap_or(Hint::None),
         centred: params["centred"] == true,
         window: params["window"].as_u64().map_or(plain.window, |window| window as usize),
+        pool: params["pool"] == true,
+        discount: params["gamma"].as_f64(),
         ..plain
     }
 }
@@ -75,11 +75,11 @@ fn plays_and_certificates_match_the_reference() {
         for case in scenario["cases"].as_array().unwrap() {
             let params = &case["params"];
             let sparse = params["algorithm"].as_str().unwrap().starts_with("sparse");
-            if !sparse && params["pool"].is_null() && params["gamma"].is_null() {
+            if !sparse {
                 check(scenario, case);
                 checked += 1;
             }
         }
     }
-    assert_eq!(checked, 3 * 56);
+    assert_eq!(checked, 3 * 62);
 }

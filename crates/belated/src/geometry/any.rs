@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ball, Cube, DualNorm, Entropy, Geometry, Mirror, Simplex};
+use super::{Ball, Cube, Cuboid, DualNorm, Entropy, Geometry, Mirror, PNorm, Simplex};
 use crate::choice::delegate;
 
 /// Any of the built-in geometries.
@@ -13,10 +13,12 @@ pub enum AnyGeometry {
     Cube(Cube),
     Simplex(Simplex),
     Entropy(Entropy),
+    Cuboid(Cuboid),
+    PNorm(PNorm),
 }
 
 macro_rules! each {
-    ($($methods:tt)+) => { delegate!([Ball, Cube, Simplex, Entropy] $($methods)+); };
+    ($($methods:tt)+) => { delegate!([Ball, Cube, Simplex, Entropy, Cuboid, PNorm] $($methods)+); };
 }
 
 impl DualNorm for AnyGeometry {
@@ -43,6 +45,8 @@ impl Mirror for AnyGeometry {
     each! {
         fn start(&self, position: &mut [f64]);
         fn step(&self, position: &mut [f64], v: &mut [f64], lambda: f64, x: &mut [f64]) -> f64;
-        fn max_divergence(&self, u: &[f64], lowest: &[f64]) -> f64;
+        fn divergence(&self, u: &[f64], position: &[f64]) -> f64;
+        fn track(&self, extent: &mut [f64], position: &[f64]);
+        fn max_divergence(&self, u: &[f64], extent: &[f64]) -> f64;
     }
 }

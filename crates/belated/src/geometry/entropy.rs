@@ -126,6 +126,11 @@ impl Mirror for Entropy {
         tilt / total - log_total
     }
 
+    fn divergence(&self, u: &[f64], position: &[f64]) -> f64 {
+        let support = u.iter().zip(position).filter(|(u, _)| **u > 0.0);
+        support.map(|(&u, log)| u * (ln(u) - log)).sum()
+    }
+
     fn max_divergence(&self, u: &[f64], lowest: &[f64]) -> f64 {
         -kernel::dot(u, lowest)
     }

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{DualNorm, Geometry, Mirror, ROUNDING, on_simplex};
+use super::{
+    DualNorm, Geometry, Mirror, ROUNDING, max_ball_divergence, on_simplex, track_magnitudes,
+};
 use crate::Result;
 use crate::error::{dimension, positive};
 use crate::kernel::{self, sweep};
@@ -31,8 +33,36 @@ pub struct Simplex {
 impl Ball {
     /// The ball of this radius in `dim` dimensions.
     pub fn new(dim: usize, radius: f64) -> Result<Self> {
-        Ok(Self { dim: dimension(dim)?, radius: positive("radius", radius)? })
+        Ok(Self { dim: dimension(dim)?, radius: ball_radius(radius)? })
     }
+
+    /// The whole space: the ball of infinite radius. No point of it is best in hindsight, so
+    /// certificates need a comparator.
+    pub fn unconstrained(dim: usize) -> Result<Self> {
+        Self::new(dim, f64::INFINITY)
+    }
+}
+
+/// Checks the radius of a ball, which may be infinite.
+pub(super) fn ball_radius(radius: f64) -> Result<f64> {
+    if radius == f64::INFINITY { Ok(radius) } else { positive("radius", radius) }
+}
+
+/// What takes a `θ` of this dual norm to the regularised minimiser in a ball.
+pub(super) fn ball_factor(norm: f64, radius: f64, lambda: f64) -> f64 {
+    let divisor = lambda.max(norm / radius);
+    if divisor >= f64::MIN_POSITIVE { -1.0 / divisor } else { 0.0 }
+}
+
+/// The Euclidean norm, also where its squares underflow or overflow.
+fn careful_length(v: &[f64]) -> f64 {
+    let unit = match kernel::length(v) {
+        length if length < 1e-140 => 1e200,
+        f64::INFINITY => 1e-200,
+        length => return length,
+    };
+    let [square] = sweep!(read(v) with(unit) { let square = (v * unit) * (v * unit); } sum(square));
+    square.sqrt() / unit
 }
 
 impl Cube {
@@ -92,8 +122,7 @@ impl Geometry for Ball {
     }
 
     fn minimise(&self, theta: &[f64], lambda: f64, x: &mut [f64]) -> f64 {
-        let divisor = lambda.max(kernel::length(theta) / self.radius);
-        let factor = if divisor >= f64::MIN_POSITIVE { -1.0 / divisor } else { 0.0 };
+        let factor = ball_factor(careful_length(theta), self.radius, lambda);
         let [square] = sweep!(read(theta) write(x) with(factor) {
             x = theta * factor;
             let square = x * x;
@@ -204,24 +233,53 @@ impl Geometry for Simplex {
 /// Mirror descent by projection: the nearest point to `position - v/λ` is the one that minimises
 /// against `v - λ position`.
 macro_rules! projected_descent {
-    ($($geometry:ty),+) => {$(
-        impl Mirror for $geometry {
-            fn step(&self, position: &mut [f64], v: &mut [f64], lambda: f64, x: &mut [f64]) -> f64 {
-                kernel::add_scaled(v, -lambda, position);
-                self.minimise(v, lambda, x);
-                half_squared_move(position, x)
-            }
-
-            fn max_divergence(&self, _: &[f64], _: &[f64]) -> f64 {
-                0.5 * self.diameter() * self.diameter()
-            }
+    () => {
+        fn step(&self, position: &mut [f64], v: &mut [f64], lambda: f64, x: &mut [f64]) -> f64 {
+            kernel::add_scaled(v, -lambda, position);
+            self.minimise(v, lambda, x);
+            half_squared_move(position, x)
         }
-    )+};
+
+        fn divergence(&self, u: &[f64], position: &[f64]) -> f64 {
+            half_squared_distance(u, position)
+        }
+    };
 }
-projected_descent!(Ball, Cube, Simplex);
+
+impl Mirror for Ball {
+    projected_descent!();
+
+    fn track(&self, extent: &mut [f64], position: &[f64]) {
+        track_magnitudes(extent, position);
+    }
+
+    fn max_divergence(&self, u: &[f64], extent: &[f64]) -> f64 {
+        max_ball_divergence(self.radius, kernel::length(u), kernel::length(extent))
+    }
+}
+
+impl Mirror for Cube {
+    projected_descent!();
+
+    fn max_divergence(&self, _: &[f64], _: &[f64]) -> f64 {
+        4.0 * self.max_regulariser()
+    }
+}
+
+impl Mirror for Simplex {
+    projected_descent!();
+
+    fn max_divergence(&self, _: &[f64], _: &[f64]) -> f64 {
+        1.0
+    }
+}
+
+pub(super) fn half_squared_distance(a: &[f64], b: &[f64]) -> f64 {
+    0.5 * sweep!(read(a, b) { let square = (a - b) * (a - b); } sum(square))[0]
+}
 
 /// Moves `position` to `x`, and returns half the squared distance covered.
-fn half_squared_move(position: &mut [f64], x: &[f64]) -> f64 {
+pub(super) fn half_squared_move(position: &mut [f64], x: &[f64]) -> f64 {
     let [square] = sweep!(read(x) write(position) {
         let square = (x - position) * (x - position);
         position = x;

@@ -7,16 +7,28 @@
 //! | [`Cube`] | `‖x‖²/2` | `dR²/2` | `2R√d` |
 //! | [`Simplex`] | `‖x - 1/d‖²/2` | `(1 - 1/d)/2` | `√2` |
 //! | [`Entropy`] | `Σ x ln(x/prior)` | `ln(1/min prior)` | 2 |
+//! | [`Cuboid`] | `‖x - c‖²/2` | `D²/8` | `‖upper - lower‖` |
+//! | [`PNorm`] | `‖x‖_p²/2` | `R²/2` | `2R` |
+//! | [`Ball::unconstrained`] | `‖x‖²/2` | infinite | infinite |
+//!
+//! To add one, implement [`DualNorm`] and [`Geometry`], and [`Mirror`] for mirror descent. Delay,
+//! hints and certificates then come with the learner; `examples/ellipsoid.rs` shows it.
 
 mod any;
+mod cuboid;
 mod entropy;
 mod euclidean;
 mod norm;
+mod pnorm;
 
 pub use any::AnyGeometry;
+pub use cuboid::Cuboid;
 pub use entropy::Entropy;
 pub use euclidean::{Ball, Cube, Simplex};
 pub use norm::{DualNorm, Euclidean};
+pub use pnorm::PNorm;
+
+use crate::kernel::sweep;
 
 /// What follow-the-regularised-leader needs of a domain.
 pub trait Geometry: DualNorm {
@@ -47,7 +59,8 @@ pub trait Geometry: DualNorm {
 
     /// Writes the minimiser of `<theta, x> + lambda ψ(x)` to `x`, and returns its `ψ`.
     ///
-    /// With `lambda = 0` it is the minimiser of `<theta, x>` that has the least `ψ`.
+    /// With `lambda = 0` it is the minimiser of `<theta, x>` that has the least `ψ`, or the centre
+    /// where an unbounded domain has none.
     fn minimise(&self, theta: &[f64], lambda: f64, x: &mut [f64]) -> f64;
 }
 
@@ -66,9 +79,31 @@ pub trait Mirror: Geometry {
     /// `v` may be overwritten.
     fn step(&self, position: &mut [f64], v: &mut [f64], lambda: f64, x: &mut [f64]) -> f64;
 
-    /// A limit on `B(u; x)` over the iterates so far, whose positions have the entrywise minimum
-    /// `lowest`. Only a decreasing step needs it.
-    fn max_divergence(&self, u: &[f64], lowest: &[f64]) -> f64;
+    /// `B(u; x)`, for the point `x` at `position`.
+    fn divergence(&self, u: &[f64], position: &[f64]) -> f64;
+
+    /// Notes a position in `extent`, which starts as the centre's position. Unless overridden, it
+    /// keeps the entrywise minimum.
+    fn track(&self, extent: &mut [f64], position: &[f64]) {
+        sweep!(read(position) write(extent) { extent = extent.min(position); });
+    }
+
+    /// A limit on `B(u; x)` over the iterates that were [`track`](Self::track)ed in `extent`. Only
+    /// the bound for a decreasing step needs it, and is infinite without it.
+    fn max_divergence(&self, _u: &[f64], _extent: &[f64]) -> f64 {
+        f64::INFINITY
+    }
+}
+
+/// Keeps the largest magnitude of each entry, whose norm is then at least every position's.
+fn track_magnitudes(extent: &mut [f64], position: &[f64]) {
+    sweep!(read(position) write(extent) { extent = extent.max(position.abs()); });
+}
+
+/// For half a squared norm, `B(u; x) <= (‖u‖ + ‖x‖)²/2`. The radius limits both norms if it is finite.
+fn max_ball_divergence(radius: f64, comparator_norm: f64, farthest_norm: f64) -> f64 {
+    let span = if radius.is_finite() { 2.0 * radius } else { comparator_norm + farthest_norm };
+    0.5 * span * span
 }
 
 /// The relative slack of [`Geometry::contains`].

@@ -1,10 +1,12 @@
 //! Vector arithmetic, dispatched at run time, with the same bits on every processor.
 
 mod exp;
+mod log;
 mod sweep;
 
 pub(crate) use exp::{UNDERFLOW, exp};
 pub(crate) use libm::log as ln;
+pub(crate) use log::log;
 pub(crate) use sweep::{Totals, load_tail, sweep};
 
 /// `m(p - m/2)` with `m = min(p, q)`: quadratic in the error `p` up to `q`, linear beyond.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Arrival, Boa, Bounds, Dorm, DormPlus, FixedShare, Ftrl, MlPoly, Omd, Optimistic, Round,
+    Arrival, Boa, Bounds, Dorm, DormPlus, FixedShare, Ftrl, MlPoly, Omd, Optimistic, Pool, Round,
 };
 use crate::choice::delegate;
 use crate::geometry::{AnyGeometry, DualNorm};
@@ -19,18 +19,23 @@ pub enum AnyOptimistic {
     FixedShare(FixedShare),
     Ftrl(Ftrl<AnyGeometry>),
     Omd(Omd<AnyGeometry>),
+    Pool(Box<Pool<AnyOptimistic>>),
 }
 
 impl Optimistic for AnyOptimistic {
     delegate! {
-        [Dorm, DormPlus, MlPoly, Boa, FixedShare, Ftrl, Omd]
+        [Dorm, DormPlus, MlPoly, Boa, FixedShare, Ftrl, Omd, Pool]
         fn dim(&self) -> usize;
         fn play(&mut self, theta: &[f64], round: &mut Round);
         fn arrive(&mut self, arrival: &Arrival);
-        fn close(&mut self, number: u64);
+        fn close(&mut self, round: &Round);
         fn bounds(&self, sum: &[f64], played: f64, u: &[f64]) -> Bounds;
         fn matches_regret(&self) -> bool;
         fn plays_weights(&self) -> bool;
+        fn takes_hints(&self) -> bool;
+        fn is_bounded(&self) -> bool;
+        fn is_scale_free(&self) -> bool;
+        fn rescale(&mut self, factor: f64);
         fn contains(&self, u: &[f64]) -> bool;
         fn best(&self, sum: &[f64], u: &mut [f64]);
         fn norm(&self) -> &dyn DualNorm;

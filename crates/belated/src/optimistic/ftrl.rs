@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Arrival, Bounds, Growing, Optimistic, Round, on_geometry};
-use crate::Result;
 use crate::error::positive;
 use crate::geometry::{Entropy, Geometry};
 use crate::kernel::{self, huber, sweep};
 use crate::tuning::{History, Rule, Tuning};
+use crate::{Error, Result};
 
 /// Optimistic FTRL: play the minimiser of `<θ, x> + λ ψ(x)`.
 ///
@@ -19,7 +19,8 @@ use crate::tuning::{History, Rule, Tuning};
 /// ```
 ///
 /// where `late` pays for rounds that were played with an older `λ` than `μ`, and is zero when
-/// arrivals keep their order.
+/// arrivals keep their order. On an unbounded domain, a `μ` of zero is raised to `|g| / √α` by the
+/// first gradient, which keeps the bound both true and finite.
 ///
 /// ```
 /// use belated::{Learner, Rule, geometry::Entropy, optimistic::Ftrl};
@@ -52,7 +53,7 @@ pub struct Ftrl<G, T = Rule> {
 
 impl<G: Geometry, T: Tuning> Ftrl<G, T> {
     /// Tunes for the farthest comparator: `α` is the largest `ψ`, or 1 where that is zero or
-    /// infinite.
+    /// infinite. It takes any rule; [`checked`](Self::checked) refuses those that cannot learn.
     pub fn new(geometry: G, tuning: T) -> Self {
         let largest = geometry.max_regulariser();
         let alpha = if largest > 0.0 && largest.is_finite() { largest } else { 1.0 };
@@ -101,6 +102,33 @@ impl<G: Geometry, T: Tuning> Ftrl<G, T> {
     }
 }
 
+impl<G: Geometry> Ftrl<G> {
+    /// As [`new`](Self::new) and [`with_alpha`](Self::with_alpha), refusing a `λ` out of range and a
+    /// rule that needs a size which the domain does not have.
+    pub fn checked(geometry: G, rule: Rule, alpha: Option<f64>) -> Result<Self> {
+        match rule {
+            Rule::Constant(lambda) | Rule::Sqrt(lambda) => drop(positive("lambda", lambda)?),
+            Rule::Dub | Rule::AdaHedgeD if geometry.diameter().is_infinite() => {
+                return Err(Error::Incompatible(
+                    "dub and adahedged need a bounded domain; use ftrl with a step, or with the \
+                     adagrad rule and an alpha",
+                ));
+            }
+            _ if alpha.is_none() && geometry.max_regulariser().is_infinite() => {
+                return Err(Error::Incompatible(
+                    "an unbounded regulariser needs an alpha: its value at the comparator to tune for",
+                ));
+            }
+            _ => {}
+        }
+        let ftrl = Self::new(geometry, rule);
+        match alpha {
+            Some(alpha) => ftrl.with_alpha(alpha),
+            None => Ok(ftrl),
+        }
+    }
+}
+
 impl<G: Geometry, T: Tuning> Optimistic for Ftrl<G, T> {
     on_geometry!();
 
@@ -121,10 +149,14 @@ impl<G: Geometry, T: Tuning> Optimistic for Ftrl<G, T> {
         let (y, leader) = rest.split_at_mut(g.len());
         let (x, theta) = (&round.play[..], &round.theta[..]);
 
-        let mu = self.peak_lambda.max(round.lambda);
-        self.peak_lambda = mu;
         kernel::set_sum(error, sum, -1.0, theta);
         let (error_size, size) = (geometry.dual_norm(error), geometry.dual_norm(g));
+        let mut mu = self.peak_lambda.max(round.lambda);
+        if mu == 0.0 && geometry.diameter().is_infinite() {
+            // No leader exists at zero. The proof takes any rising `μ`, since `late` pays for it.
+            mu = size / history.alpha.sqrt();
+        }
+        self.peak_lambda = mu;
         let least = error_size.min(size);
         let reach = if least > 0.0 { geometry.diameter() * least } else { 0.0 };
         let cost = huber(error_size, size) / geometry.strong_convexity();
@@ -171,6 +203,17 @@ impl<G: Geometry, T: Tuning> Optimistic for Ftrl<G, T> {
             theorem: Some(lead + self.terms),
             measured: self.measures_gap.then_some(lead + self.history.gap),
         }
+    }
+
+    fn is_scale_free(&self) -> bool {
+        self.tuning.is_scale_free()
+    }
+
+    fn rescale(&mut self, factor: f64) {
+        let History { reach, squared_reach, overtaking_reach, cost, gap, .. } = &mut self.history;
+        let own = [&mut self.peak_lambda, &mut self.terms, &mut self.admissions];
+        own.into_iter().chain([reach, overtaking_reach, gap]).for_each(|sum| *sum *= factor);
+        [squared_reach, cost].into_iter().for_each(|sum| *sum *= factor * factor);
     }
 }
 

@@ -6,7 +6,7 @@
 //! the queue outgrows its window is booked as zero; `huber` is `q`-Lipschitz in its first argument,
 //! so its signal later costs at most its norm times the path walked since.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
@@ -38,10 +38,38 @@ pub(super) struct Ledger {
     zeros: Vec<f64>,
     booked: f64,
     path: f64,
-    /// The path's length when each round was booked whose signal may still change.
-    unsettled: BTreeMap<u64, f64>,
+    unsettled: Unsettled,
     #[serde(skip)]
     spare: Vec<Vec<f64>>,
+}
+
+/// The rounds that were booked while their signal could still change, with the path's length then.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Unsettled {
+    /// In order. Settled rounds leave gaps, which are swept out once they are the majority.
+    rounds: VecDeque<(u64, Option<f64>)>,
+    gaps: usize,
+}
+
+impl Unsettled {
+    fn find(&mut self, number: u64) -> Option<&mut Option<f64>> {
+        let index = match self.rounds.front()? {
+            (first, _) if *first == number => 0,
+            _ => self.rounds.binary_search_by_key(&number, |round| round.0).ok()?,
+        };
+        Some(&mut self.rounds[index].1)
+    }
+
+    fn remove(&mut self, number: u64) {
+        self.gaps += usize::from(self.find(number).and_then(Option::take).is_some());
+        while self.rounds.pop_front_if(|(_, path)| path.is_none()).is_some() {
+            self.gaps -= 1;
+        }
+        if 2 * self.gaps > self.rounds.len() {
+            self.rounds.retain(|(_, path)| path.is_some());
+            self.gaps = 0;
+        }
+    }
 }
 
 impl Ledger {
@@ -54,7 +82,7 @@ impl Ledger {
             zeros: vec![0.0; dim],
             booked: 0.0,
             path: 0.0,
-            unsettled: BTreeMap::new(),
+            unsettled: Unsettled::default(),
             spare: Vec::new(),
         }
     }
@@ -63,6 +91,18 @@ impl Ledger {
         self.spare.clear();
         let drifts = self.open.iter_mut().map(|entry| &mut entry.drift);
         drifts.chain([&mut self.error, &mut self.zeros]).for_each(|v| v.resize(dim, 0.0));
+    }
+
+    /// Multiplies every signal and guess so far by `factor`, leaving the `λ` as they were.
+    pub fn rescale(&mut self, factor: f64) {
+        for entry in &mut self.open {
+            kernel::scale(&mut entry.drift, factor);
+            entry.next_size *= factor;
+        }
+        kernel::scale(&mut self.error, factor);
+        self.booked *= factor * factor;
+        let paths = self.unsettled.rounds.iter_mut().filter_map(|(_, path)| path.as_mut());
+        paths.chain([&mut self.path]).for_each(|path| *path *= factor);
     }
 
     /// Opens a round. `step` writes `-v` to its argument and returns `|v|`; `rate` is `1 / λ`.
@@ -76,7 +116,7 @@ impl Ledger {
         self.open.push_back(Entry { drift, next_size: 0.0, next_rate: 0.0, is_final: false });
         while self.open.len() > 1 && (self.open[0].is_final || self.open.len() > self.window) {
             if !self.open[0].is_final {
-                self.unsettled.insert(self.oldest, self.path);
+                self.unsettled.rounds.push_back((self.oldest, Some(self.path)));
             }
             self.book_oldest(norm, None);
         }
@@ -100,7 +140,7 @@ impl Ledger {
         }
         if let Some(entry) = self.entry(round.number) {
             kernel::add(&mut entry.drift, signal);
-        } else if let Some(path_then) = self.unsettled.get(&round.number) {
+        } else if let Some(path_then) = self.unsettled.find(round.number).and_then(|path| *path) {
             self.booked += norm.dual_norm(signal) * (self.path - path_then);
             kernel::add(&mut self.error, signal);
         }
@@ -112,7 +152,7 @@ impl Ledger {
     pub fn close(&mut self, number: u64) {
         match self.entry(number) {
             Some(entry) => entry.is_final = true,
-            None => drop(self.unsettled.remove(&number)),
+            None => self.unsettled.remove(number),
         }
     }
 

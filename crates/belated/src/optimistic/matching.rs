@@ -60,6 +60,14 @@ impl Optimistic for Dorm {
     fn bounds(&self, _: &[f64], _: f64, u: &[f64]) -> Bounds {
         Bounds::proved(kernel::length(u) * (2.0 * self.cost).sqrt())
     }
+
+    fn is_scale_free(&self) -> bool {
+        true
+    }
+
+    fn rescale(&mut self, factor: f64) {
+        self.cost *= factor * factor;
+    }
 }
 
 impl Growing for Dorm {
@@ -141,12 +149,22 @@ impl Optimistic for DormPlus {
         self.ledger.arrive(&Euclidean, arrival);
     }
 
-    fn close(&mut self, number: u64) {
-        self.ledger.close(number);
+    fn close(&mut self, round: &Round) {
+        self.ledger.close(round.number);
     }
 
     fn bounds(&self, _: &[f64], _: f64, u: &[f64]) -> Bounds {
         Bounds::proved(kernel::length(u) * (2.0 * self.ledger.total(&Euclidean, 1.0)).sqrt())
+    }
+
+    fn is_scale_free(&self) -> bool {
+        true
+    }
+
+    fn rescale(&mut self, factor: f64) {
+        kernel::scale(&mut self.regrets, factor);
+        kernel::scale(&mut self.theta, factor);
+        self.ledger.rescale(factor);
     }
 }
 

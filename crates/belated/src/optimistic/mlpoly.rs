@@ -7,6 +7,9 @@ use crate::Result;
 use crate::error::{dimension, positive};
 use crate::kernel::{self, sweep};
 
+/// How many times a squared signal must exceed every `λ` to set their start anew.
+const NEGLIGIBLE: f64 = 1e6;
+
 /// ML-Poly: FTRL on each expert's own half-line.
 ///
 /// ```text
@@ -16,11 +19,13 @@ use crate::kernel::{self, sweep};
 ///
 /// `μ` is the largest `λ` among arrived rounds. After Gaillard, Stoltz and van Erven (2014), whose
 /// `λ` starts at 1. Here it starts at the square of the first signal's largest entry unless given,
-/// so that the plays do not depend on the losses' units.
+/// so that the plays do not depend on the losses' units. A signal a thousand times the root of
+/// every `λ` sets the start anew: what came before may have been rounding, and would ruin the bound.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct MlPoly {
     /// The starting `λ`; zero until a signal sets it.
     start: f64,
+    finds_start: bool,
     /// `λ` and `μ`, less the start.
     lambdas: Vec<f64>,
     peaks: Vec<f64>,
@@ -32,7 +37,8 @@ impl MlPoly {
     pub fn new(dim: usize, lambda: Option<f64>) -> Result<Self> {
         let start = lambda.map_or(Ok(0.0), |lambda| positive("lambda", lambda))?;
         let zeros = vec![0.0; dimension(dim)?];
-        Ok(Self { start, lambdas: zeros.clone(), peaks: zeros, stability: 0.0 })
+        let finds_start = lambda.is_none();
+        Ok(Self { start, finds_start, lambdas: zeros.clone(), peaks: zeros, stability: 0.0 })
     }
 }
 
@@ -54,25 +60,25 @@ impl Optimistic for MlPoly {
     }
 
     fn arrive(&mut self, &Arrival { signal, sum, round, .. }: &Arrival) {
-        if self.start == 0.0 {
-            let (low, high) = kernel::range(signal);
-            self.start = (low * low).max(high * high);
+        let (theta, played) = (&round.theta, &round.lambdas);
+        let Self { lambdas, peaks, .. } = self;
+        let mut charge = |start: f64, gain: f64| {
+            sweep!(read(signal, sum, theta, played) write(lambdas, peaks) with(start, gain) {
+                peaks = peaks.max(played);
+                let (error, size, before) = ((sum - theta).abs(), signal.abs(), lambdas);
+                let least = error.min(size);
+                let cost = least * (error - least * 0.5);
+                lambdas += cost * gain;
+                let rate = (start + peaks).max(f64::MIN_POSITIVE);
+                // The play itself is orthogonal to the signal, so only its replay under `μ` counts.
+                let (terms, late) = (cost / rate, signal * theta.min(0.0) / rate);
+            } sum(terms, late) max(size, before))
+        };
+        let [mut terms, mut late, size, largest] = charge(self.start, 2.0);
+        if self.finds_start && size * size > NEGLIGIBLE * (self.start + largest) {
+            self.start = size * size;
+            [terms, late, ..] = charge(self.start, 0.0);
         }
-        let Self { start, lambdas, peaks, .. } = self;
-        if *start == 0.0 {
-            return;
-        }
-        let (start, theta, played) = (*start, &round.theta, &round.lambdas);
-        let [terms, late] = sweep!(read(signal, sum, theta, played) write(lambdas, peaks) with(start) {
-            peaks = peaks.max(played);
-            let error = (sum - theta).abs();
-            let least = error.min(signal.abs());
-            let cost = least * (error - least * 0.5);
-            lambdas += cost * 2.0;
-            let (then, now) = (start + played, start + peaks);
-            let terms = cost / now;
-            let late = signal * (-theta).max(0.0) / then * ((peaks - played) / now);
-        } sum(terms, late));
         self.stability += terms + late.max(0.0);
     }
 

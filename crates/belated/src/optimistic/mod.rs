@@ -11,6 +11,7 @@ mod ledger;
 mod matching;
 mod mlpoly;
 mod omd;
+mod pool;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,9 +23,10 @@ pub use ledger::DEFAULT_WINDOW;
 pub use matching::{Dorm, DormPlus};
 pub use mlpoly::MlPoly;
 pub use omd::Omd;
+pub use pool::Pool;
 
 use crate::geometry::{DualNorm, Euclidean, on_simplex};
-use crate::kernel;
+use crate::{Ticket, kernel};
 
 /// An online learner that takes a guess at the sum of its signals, the coming one included.
 ///
@@ -41,9 +43,9 @@ pub trait Optimistic {
     /// Learns from the signal of an earlier play.
     fn arrive(&mut self, arrival: &Arrival);
 
-    /// Hears that the round of this number will get no further signal, where no final
+    /// Hears that a round will get no further signal, where no final
     /// [`Arrival`] said so.
-    fn close(&mut self, _number: u64) {}
+    fn close(&mut self, _round: &Round) {}
 
     /// What is proved of the regret to `u`, given the signals' `sum` and `played = Σ <z, x>`.
     fn bounds(&self, _sum: &[f64], _played: f64, _u: &[f64]) -> Bounds {
@@ -57,6 +59,16 @@ pub trait Optimistic {
 
     /// Whether every play is a vector of probabilities.
     fn plays_weights(&self) -> bool {
+        true
+    }
+
+    /// Whether the play follows the guess, so that the caller may give hints.
+    fn takes_hints(&self) -> bool {
+        true
+    }
+
+    /// Whether the domain is bounded, so that some point of it is best in hindsight.
+    fn is_bounded(&self) -> bool {
         true
     }
 
@@ -74,6 +86,16 @@ pub trait Optimistic {
     fn norm(&self) -> &dyn DualNorm {
         &Euclidean
     }
+
+    /// Whether the plays ignore the signals' unit and [`rescale`](Self::rescale) is implemented, so
+    /// that the learner can be discounted.
+    fn is_scale_free(&self) -> bool {
+        false
+    }
+
+    /// Takes the state that it would have if every signal and guess had been `factor` times as
+    /// large. The caller scales `theta`, `lambda` and `reach` in the open [`Round`]s.
+    fn rescale(&mut self, _factor: f64) {}
 }
 
 /// A learner over experts that can take in more of them.
@@ -102,6 +124,8 @@ pub struct Round {
     pub reach: f64,
     /// Whether experts have joined since the play.
     pub outgrown: bool,
+    /// The round's ticket with the learner inside, where another one made the play.
+    pub ticket: Option<Ticket>,
 }
 
 impl Round {
@@ -158,6 +182,10 @@ macro_rules! on_geometry {
 
         fn plays_weights(&self) -> bool {
             self.geometry.is_simplex()
+        }
+
+        fn is_bounded(&self) -> bool {
+            self.geometry.diameter().is_finite()
         }
 
         fn contains(&self, u: &[f64]) -> bool {

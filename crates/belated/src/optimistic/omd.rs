@@ -38,8 +38,8 @@ pub struct Omd<G, T = Rule> {
     first_lambda: f64,
     lambda: f64,
     position: Vec<f64>,
-    /// The entrywise minimum of the positions so far.
-    lowest: Vec<f64>,
+    /// How far the positions have ranged, as [`Mirror::track`] records it.
+    extent: Vec<f64>,
     theta: Vec<f64>,
     /// The sum of the steps' objectives at their minimisers.
     objectives: f64,
@@ -65,7 +65,7 @@ impl<G: Mirror, T: Tuning> Omd<G, T> {
             tuning,
             first_lambda: crate::error::positive("lambda", lambda)?,
             lambda,
-            lowest: position.clone(),
+            extent: position.clone(),
             position,
             theta: vec![0.0; dim],
             objectives: 0.0,
@@ -90,7 +90,7 @@ impl<G: Mirror, T: Tuning> Optimistic for Omd<G, T> {
         let history = History { round: round.number, alpha: 1.0, ..History::default() };
         self.lambda = self.tuning.lambda(&history).max(self.lambda).min(f64::MAX.sqrt());
         round.lambda = self.lambda;
-        let Self { geometry, position, lowest, theta: previous, scratch: v, lambda, .. } = self;
+        let Self { geometry, position, extent, theta: previous, scratch: v, lambda, .. } = self;
         v.resize(theta.len(), 0.0);
         let rate = 1.0 / (*lambda * geometry.strong_convexity());
         self.ledger.open(geometry, rate, |drift| {
@@ -104,15 +104,15 @@ impl<G: Mirror, T: Tuning> Optimistic for Omd<G, T> {
             self.objectives += *lambda * divergence - kernel::dot(drift, &round.play);
             size
         });
-        sweep!(read(position) write(lowest) { lowest = lowest.min(position); });
+        geometry.track(extent, position);
     }
 
     fn arrive(&mut self, arrival: &Arrival) {
         self.ledger.arrive(&self.geometry, arrival);
     }
 
-    fn close(&mut self, number: u64) {
-        self.ledger.close(number);
+    fn close(&mut self, round: &Round) {
+        self.ledger.close(round.number);
     }
 
     fn bounds(&self, sum: &[f64], played: f64, u: &[f64]) -> Bounds {
@@ -121,7 +121,7 @@ impl<G: Mirror, T: Tuning> Optimistic for Omd<G, T> {
             * if *lambda == self.first_lambda {
                 geometry.regulariser(u)
             } else {
-                geometry.max_divergence(u, &self.lowest)
+                geometry.max_divergence(u, &self.extent)
             };
         // One more step, along whatever has arrived since the last play.
         let (mut v, mut y) = (vec![0.0; u.len()], vec![0.0; u.len()]);

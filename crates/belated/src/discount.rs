@@ -1,0 +1,41 @@
+//! Forgetting, by giving later rounds larger gradients.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::error::require;
+
+/// The logarithm of the widest ratio between two weights of one epoch.
+const EPOCH_RANGE: f64 = 40.0;
+
+/// The weights `γ^(-s)`, kept in range. Rounds fall into epochs, and everything stored is expressed
+/// in units in which the last round of the current epoch has weight 1.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Discount {
+    /// `-ln γ`.
+    rate: f64,
+    /// The last round of the current epoch.
+    pub epoch_end: u64,
+}
+
+impl Discount {
+    /// `None` for `γ = 1`, which forgets nothing.
+    pub fn new(gamma: f64) -> Result<Option<Self>> {
+        require(gamma > 0.0 && gamma <= 1.0, "discount", gamma, "above 0 and at most 1")?;
+        Ok((gamma < 1.0).then(|| Self { rate: -libm::log(gamma), epoch_end: 0 }))
+    }
+
+    /// The weight of a round; also what converts from the units of an epoch that ended with it.
+    pub fn weight(&self, round: u64) -> f64 {
+        libm::exp(-self.rate * (self.epoch_end - round) as f64)
+    }
+
+    /// Starts a new epoch if `round` needs one, and then returns the factor into its units.
+    pub fn advance(&mut self, round: u64) -> Option<f64> {
+        let ended = self.epoch_end;
+        (round > ended).then(|| {
+            self.epoch_end = round + (EPOCH_RANGE / self.rate).min(1e12) as u64;
+            self.weight(ended)
+        })
+    }
+}

@@ -17,6 +17,7 @@ mod guess;
 mod hint;
 mod kernel;
 mod learner;
+pub mod linear;
 pub mod optimistic;
 mod outstanding;
 mod recipe;

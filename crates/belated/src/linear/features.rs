@@ -1,0 +1,213 @@
+//! From names and values to hashed features, with their pairwise interactions.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::error::require;
+use crate::{Error, Result};
+
+/// The most features that interactions may give one example.
+pub const MAX_FEATURES: usize = 10_000_000;
+
+/// One non-zero of an example. Features of one example with the same key add up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Feature {
+    /// A hash or an index. A model reads its low bits.
+    pub key: u32,
+    /// A finite value.
+    pub value: f32,
+}
+
+/// The hash of a name, the same on every machine. The default is the nameless namespace.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Name(u64);
+
+impl Name {
+    /// A name outside any namespace.
+    #[inline]
+    pub fn new(text: &[u8]) -> Self {
+        Self::default().child(text)
+    }
+
+    /// The name of a namespace.
+    #[inline]
+    pub fn space(text: &[u8]) -> Self {
+        if text.is_empty() { Self::default() } else { Self(xxh3_64_with_seed(text, 1)) }
+    }
+
+    /// A name within this one. A whole number names its [`index`](Self::index).
+    #[inline]
+    pub fn child(self, text: &[u8]) -> Self {
+        let digit = |number: u64, byte: &u8| {
+            byte.is_ascii_digit().then(|| 10 * number + u64::from(byte - b'0'))
+        };
+        let plain = matches!(text, [b'0'] | [b'1'..=b'9', ..]) && text.len() <= 9;
+        match plain.then(|| text.iter().try_fold(0, digit)).flatten() {
+            Some(index) => self.index(index),
+            None => Self(xxh3_64_with_seed(text, self.0)),
+        }
+    }
+
+    /// A numbered feature within this name. Neighbouring numbers never collide.
+    #[inline]
+    pub fn index(self, index: u64) -> Self {
+        Self(self.0.wrapping_add(index))
+    }
+
+    /// The feature that says this name has the category `text`.
+    #[inline]
+    pub fn category(self, text: &[u8]) -> Self {
+        Self(xxh3_64_with_seed(text, !self.0))
+    }
+
+    /// The key of the feature with this name.
+    #[inline]
+    pub fn key(self) -> u32 {
+        self.0 as u32
+    }
+}
+
+/// Two groups of features (namespaces or columns) whose products are features too.
+///
+/// It is written `a:b`. A name that ends in `*` stands for all that start so; `all` is `*:*`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Interaction(pub [String; 2]);
+
+impl FromStr for Interaction {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match if text == "all" { Some(("*", "*")) } else { text.split_once(':') } {
+            Some((left, right)) => Ok(Self([left, right].map(|name| name.trim().to_owned()))),
+            None => Err(Error::Incompatible("an interaction is two names, as in a:b, or all")),
+        }
+    }
+}
+
+impl fmt::Display for Interaction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.0[0], self.0[1])
+    }
+}
+
+/// Builds the features of one example after another.
+#[derive(Clone, Debug, Default)]
+pub struct Encoder {
+    interactions: Vec<Interaction>,
+    features: Vec<Feature>,
+    groups: Vec<Group>,
+    /// The sides that any group has ever matched.
+    matched: [u64; 2],
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Group {
+    start: usize,
+    /// A bit for each interaction whose left, or right, name is this group's.
+    sides: [u64; 2],
+}
+
+impl Encoder {
+    /// An encoder that adds the products of up to 64 interactions.
+    pub fn new(interactions: &[Interaction]) -> Result<Self> {
+        let count = interactions.len();
+        require(count <= 64, "the number of interactions", count as f64, "at most 64")?;
+        Ok(Self { interactions: interactions.to_vec(), ..Self::default() })
+    }
+
+    /// Starts an example.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.features.clear();
+        self.groups.clear();
+    }
+
+    /// Starts a group: the features that follow belong to it. Only interactions look at groups.
+    #[inline]
+    pub fn group(&mut self, name: &[u8]) {
+        if self.interactions.is_empty() {
+            return;
+        }
+        let sides = [0, 1].map(|side| {
+            let matches = |pair: &Interaction| match pair.0[side].as_bytes() {
+                [prefix @ .., b'*'] => name.starts_with(prefix),
+                whole => name == whole,
+            };
+            self.interactions.iter().rfold(0, |bits, pair| bits << 1 | u64::from(matches(pair)))
+        });
+        self.matched = [self.matched[0] | sides[0], self.matched[1] | sides[1]];
+        self.groups.push(Group { start: self.features.len(), sides });
+    }
+
+    /// Adds a number, rounded to single precision. Zero is no feature.
+    #[inline]
+    pub fn number(&mut self, name: Name, value: f64) -> Result<()> {
+        require(value.abs() <= 1e38, "the value", value, "finite and at most 1e38 in size")?;
+        if value as f32 != 0.0 {
+            self.features.push(Feature { key: name.key(), value: value as f32 });
+        }
+        Ok(())
+    }
+
+    /// Adds the category `text` of `name`.
+    #[inline]
+    pub fn category(&mut self, name: Name, text: &[u8]) {
+        self.features.push(Feature { key: name.category(text).key(), value: 1.0 });
+    }
+
+    /// Ends the example, and gives its features with the product of each pair that interacts.
+    #[inline]
+    pub fn finish(&mut self) -> Result<&[Feature]> {
+        if !self.groups.is_empty() {
+            self.cross()?;
+        }
+        Ok(&self.features)
+    }
+
+    fn cross(&mut self) -> Result<()> {
+        let Self { features, groups, .. } = self;
+        let ends = groups.iter().skip(1).map(|next| next.start).chain([features.len()]);
+        let active: Vec<_> = (groups.iter().zip(ends))
+            .filter(|(group, end)| group.sides != [0, 0] && group.start < *end)
+            .map(|(group, end)| (group.sides, group.start..end))
+            .collect();
+        groups.clear();
+        for (at, (ours, left)) in active.iter().enumerate() {
+            let partners = active[at..]
+                .iter()
+                .filter(|(theirs, _)| (ours[0] & theirs[1]) | (ours[1] & theirs[0]) != 0);
+            for (_, right) in partners {
+                for i in left.clone() {
+                    for j in right.start.max(i + 1)..right.end {
+                        features.push(product(features[i], features[j])?);
+                    }
+                    if features.len() > MAX_FEATURES {
+                        return Err(Error::Incompatible(
+                            "interactions give this example over 10,000,000 features; name fewer",
+                        ));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The interactions with a name that no group has had so far.
+    pub fn unmatched(&self) -> impl Iterator<Item = &Interaction> {
+        let both = self.matched[0] & self.matched[1];
+        let numbered = self.interactions.iter().enumerate();
+        numbered.filter(move |(at, _)| both >> at & 1 == 0).map(|(_, pair)| pair)
+    }
+}
+
+/// The key is symmetric, so that the order of columns does not matter.
+#[inline]
+fn product(a: Feature, b: Feature) -> Result<Feature> {
+    let pair = u64::from(a.key.min(b.key)) << 32 | u64::from(a.key.max(b.key));
+    let value = f64::from(a.value) * f64::from(b.value);
+    require(value.abs() <= 1e38, "the product of two features", value, "at most 1e38 in size")?;
+    Ok(Feature { key: xxh3_64_with_seed(&pair.to_le_bytes(), 2) as u32, value: value as f32 })
+}

@@ -1,0 +1,259 @@
+//! A linear model with tickets for its predictions and checks on its inputs.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::coordinate::{Ftrl, Omd, Play};
+use super::labels::{Label, Labels};
+use super::ladder::{Issued, Ladder};
+use super::plain::Plain;
+use super::settings::bounded;
+use super::slots::{Entry, Slots};
+use super::{Feature, Method, Settings};
+use crate::outstanding::Outstanding;
+use crate::{Error, Result, Ticket};
+
+/// A sparse linear model whose labels may come late, in any order, or never.
+///
+/// Memory follows the features seen and the predictions that await a label. A refused call changes
+/// nothing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Model {
+    settings: Settings,
+    slots: Slots,
+    learner: Learner,
+    labels: Labels,
+    open: Outstanding<Open>,
+    rounds: u64,
+    /// The weighted sums of the losses as issued, and of the base rate's.
+    loss: f64,
+    base_loss: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum Learner {
+    Auto(Box<Ladder>),
+    Ftrl(Plain<Ftrl>),
+    Omd(Plain<Omd>),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Open {
+    entries: Vec<Entry>,
+    offset: f64,
+    prediction: f64,
+    base_rate: f64,
+    /// What the learner keeps: the first under `auto`, else the second.
+    issued: Option<Issued>,
+    plays: Vec<Play>,
+}
+
+/// The progressive loss: each prediction is scored as it was issued, once its label has come.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Score {
+    /// How many labels of positive weight have come.
+    pub labels: u64,
+    /// The sum of their importance weights.
+    pub weight: f64,
+    /// The weighted mean loss; `None` before the first label.
+    pub loss: Option<f64>,
+    /// The same for the best constant, as known at each prediction.
+    pub base_loss: Option<f64>,
+}
+
+/// A fixed linear model: its margin is the offset, plus the intercept, plus weights times values.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Weights {
+    /// The constant term.
+    pub intercept: f64,
+    /// The weights other than zero, by the low bits of their keys.
+    pub features: BTreeMap<u32, f64>,
+}
+
+/// How the predictions as issued compare with one fixed model, over the labels that have come.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Certificate {
+    /// The linearised regret: at least the sum of our weighted losses less the fixed model's.
+    pub regret: f64,
+    /// The proved upper limit on `regret`; `None` under `omd`.
+    pub bound: Option<f64>,
+    /// A diagnostic between the two; `None` under `auto`.
+    pub measured: Option<f64>,
+}
+
+impl Model {
+    /// A model that has seen nothing.
+    pub fn new(settings: Settings) -> Result<Self> {
+        settings.check()?;
+        let mut learner = match settings.method {
+            Method::Auto => Learner::Auto(Box::new(Ladder::new()?)),
+            Method::Ftrl => Learner::Ftrl(Plain::default()),
+            Method::Omd => Learner::Omd(Plain::default()),
+        };
+        learner.grow(1);
+        Ok(Self {
+            slots: Slots::new(settings.bits),
+            labels: Labels::new(settings.objective()),
+            open: Outstanding::default(),
+            rounds: 0,
+            loss: 0.0,
+            base_loss: 0.0,
+            learner,
+            settings,
+        })
+    }
+
+    /// What the model was built from.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Predicts, and keeps the example until it is [`learn`](Self::learn)ed from or
+    /// [`forget`](Self::forget) is called. `offset` is added to the margin; it is usually 0.
+    /// Under the logistic loss the prediction is a probability.
+    pub fn predict(&mut self, features: &[Feature], offset: f64) -> Result<(Ticket, f64)> {
+        bounded("the offset", offset)?;
+        if !features.iter().fold(true, |finite, feature| finite & feature.value.is_finite()) {
+            return Err(Error::Incompatible("a feature's value is not finite"));
+        }
+        self.rounds += 1;
+        let Self { settings, slots, learner, labels, .. } = self;
+        let (ticket, open) = self.open.open(self.rounds);
+        let Open { entries, plays, .. } = open;
+        let known = slots.len();
+        slots.look_up(features, entries);
+        if slots.len() > known {
+            learner.grow(slots.len());
+        }
+        let margin = match learner {
+            Learner::Auto(ladder) => {
+                let (margin, issued) = ladder.predict(settings, labels.centre, entries);
+                open.issued = Some(issued);
+                margin
+            }
+            Learner::Ftrl(plain) => plain.predict(settings, labels, entries, plays),
+            Learner::Omd(plain) => plain.predict(settings, labels, entries, plays),
+        };
+        open.prediction = settings.objective().prediction(offset + margin);
+        (open.offset, open.base_rate) = (offset, labels.base_rate);
+        Ok((ticket, open.prediction))
+    }
+
+    /// Predicts for an example that will get no label. No later prediction changes.
+    pub fn peek(&mut self, features: &[Feature], offset: f64) -> Result<f64> {
+        let (ticket, prediction) = self.predict(features, offset)?;
+        self.forget(ticket).map(|()| prediction)
+    }
+
+    /// Scores a prediction against its label and learns from it, `weight` times over. Logistic
+    /// labels are 1, and 0 or -1.
+    pub fn learn(&mut self, ticket: Ticket, label: f64, weight: f64) -> Result<()> {
+        let value = self.settings.label(label, weight)?;
+        if weight == 0.0 {
+            return self.forget(ticket);
+        }
+        let Self { settings, learner, labels, .. } = self;
+        let (open, objective) = (self.open.get(ticket)?, settings.objective());
+        let label = Label { value, weight, offset: open.offset };
+        self.loss += weight * objective.value(open.prediction, value);
+        self.base_loss += weight * objective.value(open.base_rate, value);
+        let slope = weight * objective.slope(open.prediction, value);
+
+        let (first, before) = (labels.count == 0, labels.centre);
+        labels.add(objective, label);
+        // Against no base at all, the first label's error would be its whole size, and would
+        // dwarf every later gradient.
+        let centre = if first { labels.centre } else { before };
+        let Open { entries, plays, .. } = open;
+        match (learner, &open.issued) {
+            (Learner::Auto(ladder), Some(issued)) => {
+                ladder.learn(settings, (labels, centre), (entries, issued), (label, slope))?;
+            }
+            (Learner::Auto(_), None) => return Err(Error::UnknownRound(ticket.round())),
+            (Learner::Ftrl(plain), _) => plain.learn(settings, labels, entries, plays, slope),
+            (Learner::Omd(plain), _) => plain.learn(settings, labels, entries, plays, slope),
+        }
+        self.open.release(ticket);
+        Ok(())
+    }
+
+    /// Gives up on a prediction's label.
+    pub fn forget(&mut self, ticket: Ticket) -> Result<()> {
+        let open = self.open.get(ticket)?;
+        if let (Learner::Auto(ladder), Some(issued)) = (&mut self.learner, &open.issued) {
+            ladder.forget(issued)?;
+        }
+        self.open.release(ticket);
+        Ok(())
+    }
+
+    /// Drops the buffers that are kept only for reuse, which makes a saved model smaller.
+    pub fn shrink(&mut self) {
+        self.open.shrink();
+    }
+
+    /// The progressive loss so far, beside the base rate's.
+    pub fn score(&self) -> Score {
+        let Labels { count, weight, .. } = self.labels;
+        let mean = |sum: f64| (count > 0).then(|| sum / weight);
+        Score { labels: count, weight, loss: mean(self.loss), base_loss: mean(self.base_loss) }
+    }
+
+    /// The weights as they are now.
+    pub fn weights(&self) -> Weights {
+        let by_slot = self.slot_weights();
+        let keyed = self.slots.keys().iter().copied().zip(by_slot[1..].iter().copied());
+        Weights {
+            intercept: by_slot[0] + self.centre(),
+            features: keyed.filter(|(_, weight)| *weight != 0.0).collect(),
+        }
+    }
+
+    /// The regret to the present weights, had they been known from the start, with its bound.
+    pub fn certificate(&self) -> Certificate {
+        self.slot_certificate(&self.slot_weights())
+    }
+
+    /// The regret to any fixed weights within the radius, with its bound.
+    pub fn certificate_at(&self, weights: &Weights) -> Result<Certificate> {
+        let weight = |key| weights.features.get(key).copied().unwrap_or(0.0);
+        let mut u = vec![weights.intercept - self.centre()];
+        u.extend(self.slots.keys().iter().map(weight));
+        if !u.iter().all(|u| u.is_finite() && u.abs() <= self.settings.limits().radius) {
+            return Err(Error::Incompatible("the comparator is outside the learner's domain"));
+        }
+        Ok(self.slot_certificate(&u))
+    }
+
+    /// What the learner adds to the margin besides its weights.
+    fn centre(&self) -> f64 {
+        if self.settings.method == Method::Auto { self.labels.centre } else { 0.0 }
+    }
+
+    fn slot_weights(&self) -> Vec<f64> {
+        match &self.learner {
+            Learner::Auto(ladder) => ladder.weights(&self.settings),
+            Learner::Ftrl(plain) => plain.weights(&self.settings, &self.labels),
+            Learner::Omd(plain) => plain.weights(&self.settings, &self.labels),
+        }
+    }
+
+    fn slot_certificate(&self, u: &[f64]) -> Certificate {
+        match &self.learner {
+            Learner::Auto(ladder) => ladder.certificate(&self.settings, self.centre(), u),
+            Learner::Ftrl(plain) => plain.certificate(&self.settings, u),
+            Learner::Omd(plain) => plain.certificate(&self.settings, u),
+        }
+    }
+}
+
+impl Learner {
+    fn grow(&mut self, slots: usize) {
+        match self {
+            Self::Auto(ladder) => ladder.grow(slots),
+            Self::Ftrl(plain) => plain.grow(slots),
+            Self::Omd(plain) => plain.grow(slots),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The hash table's index: from a feature's key to its place among the features seen so far.
+
+use serde::{Deserialize, Serialize};
+
+use super::Feature;
+
+/// A feature whose key has been looked up.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub slot: u32,
+    pub value: f32,
+}
+
+/// Numbers keys as they first appear, so that memory follows the features in use and the common
+/// ones lie close together. Slot 0 is the intercept's.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Slots {
+    mask: u32,
+    /// The key of each slot after the first.
+    keys: Vec<u32>,
+    /// The slot of each key, or 0. Built on first use.
+    #[serde(skip)]
+    index: Vec<u32>,
+}
+
+impl Slots {
+    pub fn new(bits: u8) -> Self {
+        Self { mask: (1 << bits) - 1, keys: Vec::new(), index: Vec::new() }
+    }
+
+    pub fn keys(&self) -> &[u32] {
+        &self.keys
+    }
+
+    pub fn len(&self) -> usize {
+        self.keys.len() + 1
+    }
+
+    /// Writes an example's entries, the intercept first.
+    #[inline]
+    pub fn look_up(&mut self, features: &[Feature], entries: &mut Vec<Entry>) {
+        let Self { mask, keys, index } = self;
+        if index.is_empty() {
+            *index = vec![0; *mask as usize + 1];
+            (1..).zip(&*keys).for_each(|(slot, key)| index[(key & *mask) as usize] = slot);
+        }
+        entries.clear();
+        entries.reserve_exact(features.len() + 1);
+        entries.push(Entry { slot: 0, value: 1.0 });
+        entries.extend(features.iter().map(|&Feature { key, value }| {
+            let slot = &mut index[(key & *mask) as usize];
+            if *slot == 0 {
+                keys.push(key & *mask);
+                *slot = keys.len() as u32;
+            }
+            Entry { slot: *slot, value }
+        }));
+    }
+}

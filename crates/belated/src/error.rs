@@ -75,6 +75,9 @@ pub enum Error {
     /// A problem in the description of a learner.
     #[error("in the learner \"{0}\": {1}")]
     Learner(String, Box<Error>),
+    /// The caller stopped the work.
+    #[error("cancelled")]
+    Cancelled,
     /// An option's text that cannot be read.
     #[error("{name} is \"{value}\", but must be {allowed}")]
     Text {
@@ -90,6 +93,10 @@ pub enum Error {
 impl Error {
     pub(crate) fn in_row(self, row: usize) -> Self {
         Self::Row(row, Box::new(self))
+    }
+
+    pub(crate) fn in_learner(self, text: &str) -> Self {
+        Self::Learner(text.to_owned(), Box::new(self))
     }
 }
 

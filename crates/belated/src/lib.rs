@@ -22,6 +22,7 @@ pub mod optimistic;
 mod outstanding;
 mod recipe;
 mod replay;
+pub mod simulate;
 pub mod theory;
 mod tuning;
 

@@ -176,20 +176,20 @@ impl Recipe {
     /// # Ok::<(), belated::Error>(())
     /// ```
     pub fn parse(text: &str, dim: usize) -> Result<Self> {
-        Self::parse_with(text, dim, |_, _| false)
+        Self::parse_with(text, dim, |_, _| Ok(false))
     }
 
     /// As [`parse`](Self::parse), leaving out the options that `intercept` claims.
     pub(crate) fn parse_with(
         text: &str,
         dim: usize,
-        mut intercept: impl FnMut(&str, &str) -> bool,
+        mut intercept: impl FnMut(&str, &str) -> Result<bool>,
     ) -> Result<Self> {
         let mut parts = text.split(':').map(str::trim);
         let mut recipe = Self::new(parts.next().unwrap_or_default().parse()?, dim);
         for part in parts {
             let (key, value) = part.split_once('=').unwrap_or((part, "true"));
-            if !intercept(key.trim(), value.trim()) {
+            if !intercept(key.trim(), value.trim())? {
                 recipe.set(key.trim().parse()?, value.trim())?;
             }
         }

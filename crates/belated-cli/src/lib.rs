@@ -1,6 +1,7 @@
 //! The `belated` command, as a function that the binary and the Python package both call.
 
 mod progress;
+mod simulate;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
@@ -18,11 +19,15 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Simulate(simulate::Arguments),
+}
 
 impl Command {
     fn run(self) -> Result<()> {
-        match self {}
+        match self {
+            Self::Simulate(arguments) => simulate::run(arguments),
+        }
     }
 }
 

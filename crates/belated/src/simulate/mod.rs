@@ -241,7 +241,7 @@ impl Simulation {
         let traces = (0..runs).into_par_iter().map(face).collect::<Result<Vec<_>>>()?;
         let outcome = |(index, learner): (usize, &Contender)| {
             let traces: Vec<_> = traces.iter().map(|run| &run[index]).collect();
-            Outcome::new(learner.name, setting, &traces)
+            Outcome::new(learner, setting, &traces)
         };
         Ok(learners.iter().enumerate().map(outcome).collect())
     }

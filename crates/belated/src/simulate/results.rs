@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::contender::Trace;
+use super::contender::{Contender, Trace};
 use super::{Experiment, Pattern, Setting};
 use crate::Checkpoint;
 use crate::kernel::ln;
@@ -51,6 +51,8 @@ pub struct Outcome {
     pub dim: usize,
     /// The number of runs: one where nothing was left to chance.
     pub runs: usize,
+    /// Whether the learner has a discount, so that regret and bounds are the discounted ones.
+    pub discounted: bool,
     /// The final regret.
     pub regret: f64,
     /// The standard error of that mean, given two runs or more.
@@ -107,7 +109,7 @@ impl Results {
 }
 
 impl Outcome {
-    pub(super) fn new(learner: &str, setting: Setting, traces: &[&Trace]) -> Self {
+    pub(super) fn new(learner: &Contender, setting: Setting, traces: &[&Trace]) -> Self {
         let Setting { environment, pattern, delay, dim, rounds } = setting;
         let runs = traces.len() as f64;
         let mean = |at: usize| {
@@ -129,10 +131,11 @@ impl Outcome {
             environment: environment.name(),
             pattern,
             delay,
-            learner: learner.to_owned(),
+            learner: learner.name.to_owned(),
             rounds,
             dim,
             runs: traces.len(),
+            discounted: learner.recipe.discount.is_some_and(|gamma| gamma < 1.0),
             regret,
             standard_error: (runs > 1.0).then(|| (squares / (runs * (runs - 1.0))).sqrt()),
             bound,

@@ -46,7 +46,9 @@ fn time(dim: usize, warm_up: usize, mut round: impl FnMut(&[f64])) -> f64 {
 fn learner(name: &str, dim: usize, delay: usize) -> f64 {
     let mut learner = Recipe::parse(name, dim).and_then(|recipe| recipe.build()).unwrap();
     let mut open = VecDeque::new();
-    time(dim, delay + 2000, |gradient| {
+    // A pool's copies make their buffers over their first few rounds.
+    let warm_up = delay * if name.ends_with("pool") { 3 } else { 1 } + 2000;
+    time(dim, warm_up, |gradient| {
         open.push_back(black_box(learner.play()).0);
         if open.len() > delay {
             learner.feedback(open.pop_front().unwrap(), gradient).unwrap();

@@ -10,6 +10,7 @@
 mod common;
 
 use belated::geometry::Ball;
+use belated::linear::coordinate::{self, Coordinate, Limits};
 use belated::optimistic::{Arrival, Bounds, Ftrl, Omd, Optimistic, Round};
 use belated::{History, Learner, Recipe, Rule, huber};
 use common::{BOUNDED, Event, Run, catalogue};
@@ -139,6 +140,30 @@ fn faulty(learner: impl Optimistic, lacks_late: bool, events: &[Event]) -> f64 {
     strain(&Run::new(Learner::new(faulty)).after(events), 0)
 }
 
+/// As [`strain`], for the learner of one weight of a sparse model.
+fn sparse<C: Coordinate>(events: &[Event]) -> f64 {
+    let (limits, alpha) = (Limits { radius: 1.0, l1: 0.0, l2: 0.0 }, 0.5);
+    let (mut learner, mut open, mut arrived) = (C::default(), Vec::new(), Vec::new());
+    for event in events {
+        match event {
+            Event::Answer { pick, gradient, .. } if !open.is_empty() => {
+                let play: coordinate::Play = open.remove(pick % open.len());
+                learner.arrive(limits, alpha, play, gradient[0]);
+                arrived.push((gradient[0], play.weight));
+            }
+            Event::Play { .. } => open.push(learner.play(limits, alpha)),
+            _ => {}
+        }
+    }
+    let scale = arrived.iter().map(|(g, _)| g.abs()).sum::<f64>() + 1e-3;
+    let at = |u: f64| {
+        let Bounds { theorem, measured } = learner.bounds(limits, u);
+        let regret = arrived.iter().map(|(g, weight)| g * (weight - u)).sum();
+        ratio(regret, theorem.or(measured).unwrap(), scale)
+    };
+    at(-1.0).max(at(0.0)).max(at(1.0))
+}
+
 fn main() {
     let argument = |at| std::env::args().nth(at).map(|text| text.parse().expect("a whole number"));
     let (steps, seed) = (argument(1).unwrap_or(5000) as usize, argument(2).unwrap_or(0));
@@ -172,16 +197,21 @@ fn main() {
             (recipe, _) => strain(&Run::of(recipe).after(events), *inequality),
         })
     };
-    let found: Vec<_> = searches.par_iter().map(search).collect();
-    for ((name, inequality), (ratio, events)) in searches.iter().zip(&found) {
-        let sides =
-            ["regret / bound", "regret / measured", "measured / bound", "gap / its growth bound"];
-        println!("{ratio:.4}  {name}: {}", sides[*inequality]);
+    let sides =
+        ["regret / bound", "regret / measured", "measured / bound", "gap / its growth bound"];
+    let labelled = |it: &(String, usize)| (format!("{}: {}", it.0, sides[it.1]), search(it));
+    let mut found: Vec<_> = searches.par_iter().map(labelled).collect();
+    let [ftrl, omd] = [sparse::<coordinate::Ftrl>, sparse::<coordinate::Omd>]
+        .map(|score| anneal(steps, seed, |_, events| score(events)));
+    found.push((format!("sparse ftrl: {}", sides[0]), ftrl));
+    found.push((format!("sparse omd: {}", sides[1]), omd));
+    for (label, (ratio, events)) in &found {
+        println!("{ratio:.4}  {label}");
         if *ratio > 1.0 {
             println!("BROKEN by {events:?}");
         }
     }
-    let broken = found.iter().filter(|(ratio, _)| *ratio > 1.0).count();
+    let broken = found.iter().filter(|(_, (ratio, _))| *ratio > 1.0).count();
     println!("{broken} of {} inequalities broken, {} runs each", found.len(), steps * SIZES.len());
     std::process::exit(i32::from(broken > 0 || no_last <= 1.0 || no_late <= 1.0));
 }

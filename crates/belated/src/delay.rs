@@ -67,18 +67,6 @@ pub struct Certificate {
     pub measured: Option<f64>,
 }
 
-impl Certificate {
-    pub(crate) fn scaled(self, factor: f64) -> Self {
-        let scale = |value: f64| value * factor;
-        Self {
-            regret: scale(self.regret),
-            bound: self.bound.map(scale),
-            measured: self.measured.map(scale),
-            ..self
-        }
-    }
-}
-
 impl<L: Optimistic> Delayed<L> {
     pub fn new(learner: L, hint: Hint) -> Self {
         let dim = learner.dim();
@@ -151,11 +139,16 @@ impl<L: Optimistic> Delayed<L> {
         if self.learner.matches_regret() {
             let mut signal = std::mem::take(&mut self.scratch);
             signal.resize(gradient.len(), 0.0);
-            sweep!(read(gradient) write(signal) with(loss) { signal = gradient - loss; });
+            let sum = &mut self.sum;
+            sweep!(read(gradient) write(signal, sum) with(loss) {
+                signal = gradient - loss;
+                sum += signal;
+            });
             self.take(record, gradient, &signal, is_final);
             self.scratch = signal;
         } else {
             self.played += loss;
+            kernel::add(&mut self.sum, gradient);
             self.take(record, gradient, gradient, is_final);
         }
     }
@@ -164,12 +157,13 @@ impl<L: Optimistic> Delayed<L> {
     #[inline]
     pub fn arrive_regret(&mut self, record: &mut Record, signal: &[f64], is_final: bool) {
         self.pad(record);
+        kernel::add(&mut self.sum, signal);
         self.take(record, signal, signal, is_final);
     }
 
+    /// Passes on a signal that is already in the sum.
     #[inline]
     fn take(&mut self, record: &mut Record, gradient: &[f64], signal: &[f64], is_final: bool) {
-        kernel::add(&mut self.sum, signal);
         let arrival = Arrival { signal, sum: &self.sum, round: &record.round, is_final };
         self.learner.arrive(&arrival);
         // A revision is no new arrival for the hints.

@@ -305,8 +305,8 @@ impl<L: Optimistic> Learner<L> {
     /// Under [`Hint::Learned`], the regret of the mix to the best of the hints `none`, `recent`,
     /// `previous` and `mean`, in the loss `Σ |z| |e|` by which hints enter the learner's bound.
     pub fn hint_certificate(&self) -> Option<Certificate> {
-        let (mixer, unit) = (self.delayed.hint_mixer()?, self.unit());
-        Some(mixer.certificate(mixer.best()).scaled(unit * unit))
+        let mixer = self.delayed.hint_mixer()?;
+        Some(self.in_latest_units(mixer.certificate(mixer.best()), 2))
     }
 
     pub(crate) fn check_comparator(&self, comparator: Option<&[f64]>) -> Result<()> {
@@ -325,11 +325,13 @@ impl<L: Optimistic> Learner<L> {
     }
 
     fn report(&self, comparator: Vec<f64>) -> Certificate {
-        self.delayed.certificate(comparator).scaled(self.unit())
+        self.in_latest_units(self.delayed.certificate(comparator), 1)
     }
 
-    /// What brings stored quantities to the units of the latest round.
-    fn unit(&self) -> f64 {
-        self.discount.map_or(1.0, |discount| 1.0 / discount.weight(self.rounds()))
+    fn in_latest_units(&self, certificate: Certificate, power: usize) -> Certificate {
+        match self.discount {
+            Some(discount) => discount.report(certificate, self.rounds(), power),
+            None => certificate,
+        }
     }
 }

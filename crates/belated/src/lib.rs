@@ -6,7 +6,27 @@
 //! [`optimistic`], built from a [`geometry`] and a [`Tuning`] rule, and one reduction that puts any
 //! of them under delay.
 //!
-//! - [`Learner`] learns from gradients. A [`Recipe`] builds one by name.
+//! - [`Learner`] learns from gradients. A [`Recipe`] builds one by name, and [`replay()`] runs it on
+//!   a whole array.
+//! - [`theory`] has the theorems as functions of a run, and [`simulate`] the experiments.
+//!
+//! ```
+//! use belated::Recipe;
+//!
+//! let mut learner = Recipe::parse("adahedged:hint=learned", 3)?.build()?;
+//! let (monday, weights) = learner.play();
+//! assert_eq!(weights, [1.0 / 3.0; 3]);
+//! let (tuesday, _) = learner.play();
+//!
+//! // Each expert's loss comes later, in any order, or never.
+//! learner.feedback(tuesday, &[0.9, 0.1, 0.5])?;
+//! learner.feedback(monday, &[0.8, 0.3, 0.4])?;
+//!
+//! let certificate = learner.certificate();
+//! assert_eq!(certificate.comparator, [0.0, 1.0, 0.0]);
+//! assert!(Some(certificate.regret) <= certificate.bound);
+//! # Ok::<(), belated::Error>(())
+//! ```
 
 mod choice;
 mod delay;

@@ -94,6 +94,19 @@ fn a_discounted_learner_follows_a_switch_after_any_length_of_time() {
 }
 
 #[test]
+fn a_discounted_regret_stays_under_its_bound_while_both_fade_away() {
+    for name in ["dorm:discount=0.5", "dorm+:discount=0.5", "ftrl:rule=adagrad:discount=0.5"] {
+        let mut learner = build(name, 3);
+        replay(&mut learner, &[0.0, 1.0, 2.0], Delay::Constant(0), &Default::default()).unwrap();
+        for _ in 0..1200 {
+            learner.play();
+            let found = learner.certificate();
+            assert!(Some(found.regret) <= found.bound, "{name}: {found:?}");
+        }
+    }
+}
+
+#[test]
 fn an_expert_gathers_no_regret_asleep() {
     for name in ["dorm+", "adahedged", "boa"] {
         let mut learner = build(name, 3);
@@ -112,6 +125,17 @@ fn exact_hints_cancel_any_delay() {
     let hints = exact_hints(3, &gradients, delay).unwrap();
     let run = run("ftrl:lambda=1e-6:geometry=ball", &gradients, delay, Some(&hints));
     assert!(run.certificate.regret < 0.0 && run.certificate.bound < Some(1e-6));
+}
+
+/// Exact hints keep `λ` at zero, so the learner stays at the centre and has a real regret.
+#[test]
+fn the_bound_covers_a_learner_that_never_starts_on_an_unbounded_domain() {
+    let (gradients, u) = ([1.0; 8], [-5.0]);
+    let options =
+        ReplayOptions { hints: Some(&gradients), comparator: Some(&u), ..Default::default() };
+    let mut learner = build("ftrl:geometry=unconstrained:rule=adagrad:alpha=1", 1);
+    let found = replay(&mut learner, &gradients, Delay::Constant(0), &options).unwrap().certificate;
+    assert_eq!((found.regret, found.bound), (40.0, Some(48.5)));
 }
 
 /// A built-in hint, written the plain way.

@@ -36,8 +36,8 @@ fn regret_grows_as_the_root_of_the_delay() {
     assert!((findings[0] - 0.5).abs() <= 0.05 && (findings[1] - 0.8).abs() <= 0.05, "{findings:?}");
     for outcome in results.outcomes {
         let root = ((outcome.delay + 1) as f64 * outcome.rounds as f64).sqrt();
-        // The last round's term, and chance in the comparator, blur the limits of 1 and 1.25.
-        assert!((0.95..=1.26).contains(&(outcome.bound.unwrap() / root)), "{}", outcome.delay);
+        // A run whose signs cancel exactly has the centre as its comparator, and a lower bound.
+        assert!((0.99..=1.25).contains(&(outcome.bound.unwrap() / root)), "{}", outcome.delay);
     }
 }
 

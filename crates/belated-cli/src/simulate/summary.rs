@@ -79,9 +79,12 @@ fn verdict(outcomes: &[Outcome]) -> String {
     let mut text = match (proved().map(|it| it.violations).sum::<usize>(), runs) {
         (_, 0) => "No bound is proved for these learners.".to_owned(),
         (0, 1) => "The regret stayed under its bound.".to_owned(),
-        (0, _) => format!("The regret stayed under its bound in all {runs} runs that have one."),
+        (0, _) => format!("The regret stayed under its bound in each of {runs} runs."),
         (broken, _) => format!("The regret EXCEEDED its bound in {broken} of {runs} runs."),
     };
+    if runs > 0 && proved().count() < outcomes.len() {
+        text += " No bound is proved where none is shown.";
+    }
     if let Some(repeats) = outcomes.iter().map(|it| it.runs).max().filter(|&most| most > 1) {
         text += &format!(" Figures with a ±, their standard error, are means of {repeats} runs.");
     }

@@ -61,8 +61,8 @@ impl Experiment {
             }
             Self::Tuning => {
                 "Gradient descent on [-1, 1] meets a constant gradient. The older bound is quadratic \
-                 in the delay and asks for a step of 1 / ((delay + 1) √T). The newer is linear in it \
-                 and allows 1 / √((2 delay + 1) T)."
+                 in the delay τ and asks for a step of 1/((τ+1)√T). The newer is linear in it and \
+                 allows 1/√((2τ+1)T)."
             }
             Self::Hints => {
                 "AdaHedgeD is told the true sum of its outstanding gradients (good), that sum with \

@@ -1,5 +1,6 @@
 //! The `belated` command, as a function that the binary and the Python package both call.
 
+mod learn;
 mod progress;
 mod simulate;
 
@@ -20,12 +21,14 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Learn(learn::Arguments),
     Simulate(simulate::Arguments),
 }
 
 impl Command {
     fn run(self) -> Result<()> {
         match self {
+            Self::Learn(arguments) => arguments.run(),
             Self::Simulate(arguments) => simulate::run(arguments),
         }
     }

@@ -68,6 +68,16 @@ impl Table {
         self.columns.first().map_or(0, |column| column.len())
     }
 
+    /// Whether it was read from text or a sheet, where every cell starts as text.
+    pub fn is_typed(&self) -> bool {
+        self.typed.is_some()
+    }
+
+    /// How many rows of its file had too few cells, and were padded.
+    pub fn short_rows(&self) -> usize {
+        self.typed.as_ref().map_or(0, |typed| typed.short_rows)
+    }
+
     /// Adds a column at the end.
     pub fn push(&mut self, name: impl Into<String>, column: ArrayRef) {
         self.names.push(name.into());

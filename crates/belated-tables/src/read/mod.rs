@@ -8,7 +8,7 @@ mod workbook;
 use std::io::Read;
 use std::path::Path;
 
-pub use text::{decode, sniff_delimiter};
+pub use text::{decode, read as read_text, sniff_delimiter};
 
 use crate::format::{Format, is_standard_stream};
 use crate::{Error, Place, Result, Table, Workers};
@@ -69,7 +69,8 @@ fn gunzip(bytes: &[u8], name: &str) -> Result<Vec<u8>> {
     })
 }
 
-fn damaged(name: &str, format: &str, cause: impl std::fmt::Display) -> Error {
+/// The error for a file that is not what its name says.
+pub fn damaged(name: &str, format: &str, cause: impl std::fmt::Display) -> Error {
     Place::file(name).error(format!(
         "cannot be read as {format} ({cause}); check that it is whole and that its extension is right"
     ))

@@ -57,7 +57,8 @@ impl<'a> Records<'a> {
     }
 }
 
-pub(super) fn read(
+/// Reads delimited text. Errors call it `name`.
+pub fn read(
     bytes: &[u8],
     name: &str,
     delimiter: Option<u8>,

@@ -7,6 +7,7 @@ mod text;
 use std::path::Path;
 
 pub use staged::Staged;
+pub use text::gzip;
 
 use crate::format::Format;
 use crate::{Error, Result, Table, Workers};

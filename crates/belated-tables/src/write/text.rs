@@ -110,7 +110,7 @@ pub(super) fn write(
 }
 
 /// One member of a gzip file, which may have any number of them.
-fn gzip(text: &[u8]) -> std::io::Result<Vec<u8>> {
+pub fn gzip(text: &[u8]) -> std::io::Result<Vec<u8>> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(3));
     encoder.write_all(text)?;
     encoder.finish()

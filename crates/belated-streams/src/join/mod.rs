@@ -1,0 +1,303 @@
+//! Joining labels to predictions, in the order of time.
+
+mod arrivals;
+mod matcher;
+mod state;
+
+use std::collections::BTreeMap;
+
+use belated::Ticket;
+use belated::linear::{Feature, Model, Settings};
+use belated_tables::time::Clock;
+use belated_tables::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use matcher::{Matcher, Tally};
+
+use crate::read::Columns;
+use crate::{Example, Moments};
+use arrivals::{Arrival, Arrivals};
+
+/// Without a window, the oldest example expires once more than this many await a label by id.
+pub const MAX_WAITING: usize = 1_000_000;
+
+/// When labels arrive, where their times are not given, and how long they are awaited.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Timing {
+    /// A label arrives after this many further examples.
+    pub delay: Option<u32>,
+    /// How long a label is awaited.
+    pub window: Option<Window>,
+}
+
+/// How long a label is awaited, and what follows.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Window {
+    /// A number of further examples; or where examples have times, a length such as `7d`.
+    pub length: String,
+    /// Whether the example then counts as labelled 0, rather than expires.
+    pub negative: bool,
+}
+
+/// What has become of a stream's examples.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    /// All that were predicted.
+    pub examples: u64,
+    /// Those that were learned from, the next included.
+    pub labelled: u64,
+    /// Those that counted as negative when their window closed.
+    pub assumed_negative: u64,
+    /// Those whose label was given up on.
+    pub expired: u64,
+    /// Those for which no label could come, for want of an id or a time.
+    pub unlabelled: u64,
+}
+
+/// What became of a label or an id that was not taken. Nothing has changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Refusal {
+    Unknown,
+    Repeated,
+    TooLate,
+    TooEarly,
+}
+
+/// A linear model, and the examples that await their labels.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stream {
+    model: Model,
+    timing: Timing,
+    /// How tables are read for this model.
+    pub columns: Columns,
+    /// What the times mean; `None` where the n-th example, from 0, has the time n.
+    clock: Option<Clock>,
+    /// The time of the latest example.
+    now: i64,
+    counts: Counts,
+    /// The examples whose labels are at hand, but not yet due.
+    arrivals: Arrivals,
+    /// The others, by round, which is also the order of their deadlines.
+    waiting: BTreeMap<u64, Waiting>,
+    /// The round of each id in either.
+    #[serde(skip)]
+    rounds: foldhash::HashMap<Box<[u8]>, u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Waiting {
+    ticket: Ticket,
+    id: Box<[u8]>,
+    weight: f64,
+    moments: Moments,
+}
+
+impl Stream {
+    /// A stream that has seen nothing.
+    pub fn new(settings: Settings, timing: Timing) -> Result<Self> {
+        Ok(Self {
+            model: Model::new(settings)?,
+            timing,
+            columns: Columns::default(),
+            clock: None,
+            now: i64::MIN,
+            counts: Counts::default(),
+            arrivals: Arrivals::default(),
+            waiting: BTreeMap::new(),
+            rounds: Default::default(),
+        })
+    }
+
+    /// The model.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The rules of time.
+    pub fn timing(&self) -> &Timing {
+        &self.timing
+    }
+
+    /// What has become of the examples.
+    pub fn counts(&self) -> Counts {
+        self.counts
+    }
+
+    /// How many examples have not yet been learned from or given up on.
+    pub fn pending(&self) -> usize {
+        self.waiting.len() + self.arrivals.len()
+    }
+
+    /// Whether an example with this id is pending.
+    pub fn is_pending(&self, id: &[u8]) -> bool {
+        self.rounds.contains_key(id)
+    }
+
+    pub(crate) fn clock(&self) -> Option<Clock> {
+        self.clock
+    }
+
+    /// Fixes what times mean, with the first example.
+    pub(crate) fn set_clock(&mut self, clock: Option<Clock>) -> std::result::Result<(), String> {
+        if self.counts.examples > 0 && clock != self.clock {
+            let [now, before] =
+                [clock, self.clock].map(|it| it.map_or("no times", Clock::describe));
+            return Err(format!("has {now}, but the examples before had {before}; use one kind"));
+        }
+        self.clock = clock;
+        Ok(())
+    }
+
+    /// The moments of the next example, where time is counted in examples.
+    #[inline]
+    pub fn next_moments(&self) -> Result<Moments> {
+        let asked = self.counts.examples as i64;
+        let after = |examples: u32| asked + i64::from(examples) + 1;
+        let window = self.timing.window.as_ref().map(|Window { length, .. }| {
+            length.trim().parse().map(after).map_err(|_| {
+                Error::Usage(format!(
+                    "the window is {length:?}, but the examples have no times, so it must be a \
+                     number of examples"
+                ))
+            })
+        });
+        Ok(Moments { asked, known: self.timing.delay.map(after), deadline: window.transpose()? })
+    }
+
+    /// Learns from the labels that are due by `now`, and closes the windows that end by then.
+    #[inline]
+    pub fn advance(&mut self, now: i64) -> Result<()> {
+        loop {
+            let closing = self.waiting.first_key_value().and_then(|(_, it)| it.moments.deadline);
+            let closing = closing.filter(|&deadline| deadline <= now);
+            if let Some(arrival) = self.arrivals.pop(closing.unwrap_or(now)) {
+                self.model.learn(arrival.ticket, arrival.label, arrival.weight)?;
+                self.counts.labelled += 1;
+                self.release(&arrival.id);
+            } else if closing.is_some() {
+                self.close_oldest()?;
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    fn close_oldest(&mut self) -> Result<()> {
+        let Some((_, oldest)) = self.waiting.pop_first() else { return Ok(()) };
+        self.release(&oldest.id);
+        if self.timing.window.as_ref().is_some_and(|window| window.negative) {
+            self.counts.labelled += 1;
+            self.counts.assumed_negative += 1;
+            return Ok(self.model.learn(oldest.ticket, 0.0, oldest.weight)?);
+        }
+        self.counts.expired += 1;
+        Ok(self.model.forget(oldest.ticket)?)
+    }
+
+    #[inline]
+    fn release(&mut self, id: &[u8]) {
+        if !id.is_empty() {
+            self.rounds.remove(id);
+        }
+    }
+
+    /// Predicts at `moments.asked`, once all that is due by then has been learned. The example is
+    /// then held for its own label, or for one under `id` unless that is empty.
+    ///
+    /// Gives `None`, and takes no note of the example, if one with this id is still pending.
+    #[inline]
+    pub fn predict(
+        &mut self,
+        features: &[Feature],
+        example: &Example,
+        id: &[u8],
+        moments: Moments,
+    ) -> Result<Option<f64>> {
+        let Example { label, weight, offset, .. } = *example;
+        self.model.settings().label(label.unwrap_or(0.0), weight)?;
+        if let (Some(clock), true) = (self.clock, moments.asked < self.now) {
+            return Err(Error::Usage(format!(
+                "the cutoff {} is before the previous example's, {}, whose model may know too much; \
+                 sort the examples by cutoff, and give each only once",
+                clock.show(moments.asked),
+                clock.show(self.now)
+            )));
+        }
+        self.advance(moments.asked)?;
+        if !id.is_empty() && self.is_pending(id) {
+            return Ok(None);
+        }
+        let (ticket, prediction) = self.model.predict(features, offset)?;
+        self.now = moments.asked;
+        self.counts.examples += 1;
+        if !id.is_empty() {
+            self.rounds.insert(id.into(), ticket.round());
+        }
+        let in_time = |due: &i64| moments.deadline.is_none_or(|deadline| *due <= deadline);
+        if let Some((label, due)) = label.zip(moments.known.filter(in_time)) {
+            self.arrivals.push(Arrival { due, ticket, label, weight, id: id.into() });
+        } else if !id.is_empty() || moments.deadline.is_some() {
+            self.waiting.insert(ticket.round(), Waiting { ticket, id: id.into(), weight, moments });
+            if moments.deadline.is_none() && self.waiting.len() > MAX_WAITING {
+                self.close_oldest()?;
+            }
+        } else {
+            self.counts.unlabelled += 1;
+            self.model.forget(ticket)?;
+        }
+        Ok(Some(prediction))
+    }
+
+    /// Predicts for an example that the stream takes no note of.
+    pub fn peek(&mut self, features: &[Feature], offset: f64) -> Result<f64> {
+        Ok(self.model.peek(features, offset)?)
+    }
+
+    /// Predicts and at once learns, for an example that was not held. No time passes.
+    pub fn learn_now(&mut self, features: &[Feature], label: f64, weight: f64) -> Result<f64> {
+        self.model.settings().label(label, weight)?;
+        let (ticket, prediction) = self.model.predict(features, 0.0)?;
+        self.model.learn(ticket, label, weight)?;
+        Ok(prediction)
+    }
+
+    /// Learns at once from the label of a waiting example, or with `None` gives up on it. `weight`
+    /// multiplies the example's own. False if no example waits under this id.
+    pub fn label(&mut self, id: &[u8], label: Option<f64>, weight: f64) -> Result<bool> {
+        let waiting = self.rounds.get(id).and_then(|round| self.waiting.get(round));
+        let Some(&Waiting { ticket, weight: own, .. }) = waiting else { return Ok(false) };
+        match label {
+            Some(label) => self.model.learn(ticket, label, weight * own)?,
+            None => self.model.forget(ticket)?,
+        }
+        *if label.is_some() { &mut self.counts.labelled } else { &mut self.counts.expired } += 1;
+        self.waiting.remove(&ticket.round());
+        self.release(id);
+        Ok(true)
+    }
+
+    /// Books a checked label for its `time`; without one, for when its example expects it, or else
+    /// for just after the latest example.
+    pub(crate) fn book(&mut self, id: &[u8], label: f64, time: Option<i64>) -> Option<Refusal> {
+        let Some(round) = self.rounds.get(id) else { return Some(Refusal::Unknown) };
+        let Some(Waiting { moments, .. }) = self.waiting.get(round) else {
+            return Some(Refusal::Repeated);
+        };
+        let just_after = self.now + i64::from(self.clock.is_none());
+        let due = time.or(moments.known).unwrap_or(just_after);
+        if due < moments.asked {
+            return Some(Refusal::TooEarly);
+        }
+        if moments.deadline.is_some_and(|deadline| due > deadline) {
+            return Some(Refusal::TooLate);
+        }
+        let Waiting { ticket, id, weight, .. } = self.waiting.remove(round)?;
+        self.arrivals.push(Arrival { due, ticket, label, weight, id });
+        None
+    }
+
+    /// Lets time pass until every label at hand has arrived.
+    pub fn drain(&mut self) -> Result<()> {
+        self.advance(self.arrivals.last_due().unwrap_or(self.now))
+    }
+}

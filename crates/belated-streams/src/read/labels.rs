@@ -1,0 +1,132 @@
+//! A table of labels that come by id.
+
+use std::collections::VecDeque;
+use std::path::Path;
+
+use arrow_array::Array;
+use belated::linear::Settings;
+use belated_tables::time::Clock;
+use belated_tables::{Result, Table};
+
+use super::chunks::Chunks;
+use super::columns::{cell_texts, read_labels};
+use super::times::read_sparse_times;
+use super::{Columns, Spelling};
+
+/// One row of the table.
+#[derive(Debug)]
+pub(crate) struct Late {
+    pub id: Box<[u8]>,
+    pub label: f64,
+    pub time: Option<i64>,
+    pub line: u64,
+}
+
+/// The labels in order of time. A file that is in that order is read as time passes; any other is
+/// held in memory.
+pub(crate) struct LateLabels {
+    pub name: String,
+    chunks: Chunks,
+    reader: RowReader,
+    ready: VecDeque<Late>,
+}
+
+#[derive(Clone)]
+struct RowReader {
+    columns: Columns,
+    spelling: Spelling,
+    settings: Settings,
+    /// The examples' clock; `None` if they or the labels have no times.
+    clock: Option<Clock>,
+    /// The rows that had a label, but no time where the others do.
+    timeless: u64,
+}
+
+impl LateLabels {
+    pub fn open(
+        path: &Path,
+        (columns, spelling): (&Columns, &Spelling),
+        settings: &Settings,
+        clock: Option<Clock>,
+    ) -> Result<Self> {
+        let (columns, spelling, settings) = (columns.clone(), spelling.clone(), settings.clone());
+        let reader = RowReader { columns, spelling, settings, clock, timeless: 0 };
+        let open = || {
+            let chunks = Chunks::open(path, &reader.columns, &reader.spelling)?;
+            let (name, reader, ready) = (chunks.name.clone(), reader.clone(), VecDeque::new());
+            Result::Ok(Self { name, chunks, reader, ready })
+        };
+        let mut labels = open()?;
+        if clock.is_some() && !(path.is_file() && open()?.is_sorted()?) {
+            while labels.read()? {}
+            labels.ready.make_contiguous().sort_by_key(|late| late.time);
+        }
+        Ok(labels)
+    }
+
+    fn is_sorted(&mut self) -> Result<bool> {
+        let mut latest = i64::MIN;
+        while let Some(Late { time: Some(time), .. }) = self.next(i64::MAX)? {
+            if time < std::mem::replace(&mut latest, time) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn read(&mut self) -> Result<bool> {
+        let read = |table: &mut Table, shift| self.reader.read(table, shift, &mut self.ready);
+        Ok(self.chunks.next(read)?.is_some())
+    }
+
+    /// The next label, unless its time is after `now`.
+    #[inline]
+    pub fn next(&mut self, now: i64) -> Result<Option<Late>> {
+        while self.ready.is_empty() && !self.chunks.is_spent() && self.read()? {}
+        Ok(self.ready.pop_front_if(|late| late.time.is_none_or(|time| time <= now)))
+    }
+
+    /// Whether labels have times of their own, as far as the file has been read.
+    pub fn are_timed(&self) -> bool {
+        self.reader.clock.is_some()
+    }
+
+    pub fn timeless(&self) -> u64 {
+        self.reader.timeless
+    }
+}
+
+impl RowReader {
+    fn read(&mut self, table: &mut Table, shift: u64, out: &mut VecDeque<Late>) -> Result<()> {
+        let (id, target) = (self.columns.id(table)?, self.columns.target(table)?);
+        let ids = cell_texts(table, id)?;
+        let labels = read_labels(table, target, self.spelling.decimal)?;
+        let mut times = None;
+        self.clock = self.clock.filter(|_| self.columns.time(table).is_some());
+        if let Some((column, clock)) = self.columns.time(table).zip(self.clock) {
+            let format = self.spelling.date_format.as_deref();
+            let (read, present) = read_sparse_times(table, &[column], format)?.swap_remove(0);
+            if read.clock() != clock && present.contains(&true) {
+                let (ours, theirs) = (read.clock().describe(), clock.describe());
+                let problem = format!("has {ours}, but the cutoffs are {theirs}; use one kind");
+                return Err(table.column_place(column).error(problem));
+            }
+            times = Some((read.values, present));
+        }
+        for row in (0..table.rows()).filter(|&row| !labels.get(row).is_nan()) {
+            let label = self.settings.label(labels.get(row), 1.0);
+            let label = label.map_err(|e| table.cell_place(row, target).error(e.to_string()))?;
+            if ids.is_null(row) {
+                return Err(table.cell_place(row, id).error("is empty; every label needs its id"));
+            }
+            if times.as_ref().is_some_and(|(_, present)| !present[row]) {
+                self.timeless += 1;
+                continue;
+            }
+            let time = times.as_ref().map(|(times, _)| times[row]);
+            let (id, line) = (ids.value(row).as_bytes().into(), table.row_number(row) + shift);
+            out.push_back(Late { id, label, time, line });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,273 @@
+//! Vowpal Wabbit's text format, and libsvm's.
+//!
+//! ```text
+//! [label [importance [base]]] [tag]|namespace[:scale] name[:value] ... |namespace ...
+//! label [qid:n] index:value ... [# comment]
+//! ```
+
+use belated::linear::{Encoder, Name};
+use belated_tables::Result;
+use belated_tables::error::quoted;
+use belated_tables::number::is_missing;
+
+use super::Format;
+use crate::{Batch, Example};
+
+/// A format with one example to a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// Vowpal Wabbit's. An example's id is its tag.
+    Vw,
+    /// libsvm's.
+    Libsvm,
+}
+
+/// What is wrong with a line, and the remedy.
+type Parsed<T> = std::result::Result<T, String>;
+
+/// Adds the examples of `text` to `batch`. `line` counts the lines of `file` that have been read.
+pub fn parse_lines(
+    dialect: Dialect,
+    text: &[u8],
+    file: &str,
+    line: &mut u64,
+    encoder: &mut Encoder,
+    batch: &mut Batch,
+) -> Result<()> {
+    let mut cursor = Cursor { text, at: 0 };
+    while cursor.at < text.len() {
+        *line += 1;
+        let failed = |problem| Format::Vw.error(file, *line, problem);
+        let first = cursor.skip_blanks();
+        if !(is_end(first) || first == b'#' && dialect == Dialect::Libsvm) {
+            encoder.clear();
+            let mut example = Example { line: *line, ..Example::default() };
+            let id = match dialect {
+                Dialect::Vw => cursor.vw(&mut example, encoder),
+                Dialect::Libsvm => cursor.libsvm(&mut example, encoder).map(|()| &[][..]),
+            };
+            let id = id.map_err(failed)?;
+            batch.push(example, id, encoder.finish().map_err(|error| failed(error.to_string()))?);
+        }
+        cursor.next_line();
+    }
+    Ok(())
+}
+
+fn is_end(byte: u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
+fn ends_word(byte: u8) -> bool {
+    byte <= b' ' || byte == b'|'
+}
+
+fn show(word: &[u8]) -> String {
+    quoted(&String::from_utf8_lossy(word))
+}
+
+struct Cursor<'a> {
+    text: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Cursor<'a> {
+    /// The next byte; the text's end is a line's.
+    #[inline]
+    fn peek(&self) -> u8 {
+        self.text.get(self.at).copied().unwrap_or(b'\n')
+    }
+
+    #[inline]
+    fn skip_blanks(&mut self) -> u8 {
+        while matches!(self.peek(), b' ' | b'\t') {
+            self.at += 1;
+        }
+        self.peek()
+    }
+
+    #[inline]
+    fn next_line(&mut self) {
+        while !is_end(self.peek()) {
+            self.at += 1;
+        }
+        self.at += if self.text[self.at..].starts_with(b"\r\n") { 2 } else { 1 };
+    }
+
+    /// Reads up to a blank, a control character, a bar or a colon, eight bytes at a time.
+    #[inline]
+    fn name(&mut self) -> &'a [u8] {
+        const ONES: u64 = u64::MAX / 255;
+        // The lowest high bit is that of the first byte under the limit.
+        let under = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES * 128);
+        let equal = |word: u64, byte: u8| under(word ^ (ONES * u64::from(byte)), 1);
+        let start = self.at;
+        while let Some(bytes) = self.text[self.at..].first_chunk() {
+            let word = u64::from_le_bytes(*bytes);
+            let stops = under(word, 33) | equal(word, b':') | equal(word, b'|');
+            self.at += stops.trailing_zeros() as usize / 8;
+            if stops != 0 {
+                return &self.text[start..self.at];
+            }
+        }
+        while !ends_word(self.peek()) && self.peek() != b':' {
+            self.at += 1;
+        }
+        &self.text[start..self.at]
+    }
+
+    /// Reads up to a blank, a control character or a bar.
+    #[inline]
+    fn word(&mut self) -> &'a [u8] {
+        let start = self.at;
+        while !ends_word(self.peek()) {
+            self.at += 1;
+        }
+        &self.text[start..self.at]
+    }
+
+    /// Reads a word if it is a finite number.
+    #[inline]
+    fn number(&mut self) -> Option<f64> {
+        let rest = &self.text[self.at..];
+        let (value, length) = fast_float2::parse_partial::<f64, _>(rest).ok()?;
+        let whole = rest.get(length).is_none_or(|&byte| ends_word(byte));
+        (whole && value.is_finite()).then(|| {
+            self.at += length;
+            value
+        })
+    }
+
+    #[cold]
+    fn stray<T>(&self) -> Parsed<T> {
+        let byte = char::from(self.peek());
+        Err(format!("{byte:?} does not belong here; check the file's --format"))
+    }
+
+    #[cold]
+    fn bad_value<T>(name: &[u8], value: &[u8]) -> Parsed<T> {
+        Err(format!(
+            "the value of {} is {}, not a finite number; mend it or leave the feature out",
+            show(name),
+            show(value)
+        ))
+    }
+
+    /// Reads an example, and gives its tag.
+    fn vw(&mut self, example: &mut Example, encoder: &mut Encoder) -> Parsed<&'a [u8]> {
+        let tag = self.vw_head(example)?;
+        while self.peek() == b'|' {
+            self.at += 1;
+            self.vw_namespace(encoder)?;
+        }
+        Ok(tag)
+    }
+
+    fn vw_head(&mut self, example: &mut Example) -> Parsed<&'a [u8]> {
+        let rest = &self.text[self.at..];
+        if memchr::memchr3(b'|', b'\n', b'\r', rest).is_none_or(|at| rest[at] != b'|') {
+            return Err("there is no | before the features, as in \"1 | a b:2\"; add one, or \
+                        check the file's --format"
+                .to_owned());
+        }
+        let mut fields = 0;
+        while self.skip_blanks() != b'|' {
+            let word = self.word();
+            if word.is_empty() {
+                return self.stray();
+            }
+            if self.peek() == b'|' || word[0] == b'\'' && self.skip_blanks() == b'|' {
+                return Ok(word.strip_prefix(b"'").unwrap_or(word));
+            }
+            let Some(field) = ["label", "importance weight", "base"].get(fields) else {
+                return Err(format!("{} follows the label, importance and base", show(word)));
+            };
+            let Some(number) = fast_float2::parse(word).ok().filter(|x: &f64| x.is_finite()) else {
+                return Err(format!(
+                    "the {field} is {}, not a finite number; a tag starts with ' or touches the |",
+                    show(word)
+                ));
+            };
+            match fields {
+                0 => example.label = Some(number),
+                1 => example.weight = number,
+                _ => example.offset = number,
+            }
+            fields += 1;
+        }
+        Ok(&[])
+    }
+
+    #[inline]
+    fn vw_namespace(&mut self, encoder: &mut Encoder) -> Parsed<()> {
+        let title = self.name();
+        let (space, mut scale, mut nameless) = (Name::space(title), 1.0, 0);
+        encoder.group(title);
+        if self.peek() == b':' {
+            if title.is_empty() {
+                return self.stray();
+            }
+            self.at += 1;
+            scale = self.number().map_or_else(|| Self::bad_value(title, self.word()), Ok)?;
+        }
+        while !matches!(self.skip_blanks(), b'|' | b'\n' | b'\r') {
+            let text = self.name();
+            let (mut name, mut value) = (space.child(text), 1.0);
+            if self.peek() == b':' {
+                self.at += 1;
+                match self.number() {
+                    Some(number) if text.is_empty() => {
+                        (name, value) = (space.index(nameless), number);
+                        nameless += 1;
+                    }
+                    Some(number) => value = number,
+                    None => name = name.category(self.category(text)?),
+                }
+            } else if text.is_empty() {
+                return self.stray();
+            }
+            encoder
+                .number(name, scale * value)
+                .map_err(|error| format!("{}: {error}", show(text)))?;
+        }
+        Ok(())
+    }
+
+    /// Reads the text of `name:text`, unless it looks like a number gone wrong.
+    fn category(&mut self, name: &[u8]) -> Parsed<&'a [u8]> {
+        let word = self.word();
+        let numeric = matches!(word, [b'0'..=b'9' | b'-' | b'+' | b'.' | b':', ..])
+            || fast_float2::parse::<f64, _>(word).is_ok();
+        if numeric || word.len() <= 4 && str::from_utf8(word).is_ok_and(is_missing) {
+            return Self::bad_value(name, word);
+        }
+        Ok(word)
+    }
+
+    fn libsvm(&mut self, example: &mut Example, encoder: &mut Encoder) -> Parsed<()> {
+        let start = self.at;
+        let unlabelled = !self.name().is_empty() && self.peek() == b':';
+        self.at = start;
+        if !unlabelled {
+            let wrong = |word| format!("the label is {}, not a finite number", show(word));
+            example.label = Some(self.number().ok_or_else(|| wrong(self.word()))?);
+        }
+        encoder.group(b"");
+        while !matches!(self.skip_blanks(), b'#' | b'\n' | b'\r') {
+            let index = self.name();
+            if index.is_empty() {
+                return self.stray();
+            }
+            if self.peek() != b':' || index != b"qid" && !index.iter().all(u8::is_ascii_digit) {
+                return Err(format!("{} is not index:value, as in 7:0.5", show(index)));
+            }
+            self.at += 1;
+            let value = self.number().map_or_else(|| Self::bad_value(index, self.word()), Ok)?;
+            if index != b"qid" {
+                let added = encoder.number(Name::new(index), value);
+                added.map_err(|error| format!("{}: {error}", show(index)))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,6 +1,8 @@
 //! The `belated` command, as a function that the binary and the Python package both call.
 
+mod combine;
 mod learn;
+mod paths;
 mod progress;
 mod simulate;
 
@@ -21,15 +23,17 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    Learn(learn::Arguments),
-    Simulate(simulate::Arguments),
+    Combine(Box<combine::Combine>),
+    Learn(Box<learn::Arguments>),
+    Simulate(Box<simulate::Arguments>),
 }
 
 impl Command {
     fn run(self) -> Result<()> {
         match self {
+            Self::Combine(arguments) => arguments.run(),
             Self::Learn(arguments) => arguments.run(),
-            Self::Simulate(arguments) => simulate::run(arguments),
+            Self::Simulate(arguments) => simulate::run(*arguments),
         }
     }
 }

@@ -3,15 +3,26 @@
 //! Data flows one way: [`read`] a [`Table`], validate it, order its events in time, learn, and
 //! [`write`](mod@write) the result.
 
+mod combine;
+mod driver;
 pub mod error;
 pub mod format;
+pub mod input;
 pub mod number;
+mod options;
+pub mod outcome;
+mod plan;
 pub mod read;
 mod table;
 pub mod time;
 mod workers;
 pub mod write;
 
+pub use combine::combine;
+pub use driver::{Counts, SeriesCertificate, SeriesResult};
 pub use error::{Error, Place, Result};
+pub use options::{AS_OF, Options};
+pub use outcome::{Outcome, Summary};
+pub use plan::Plan;
 pub use table::{MAX_ROWS, Table, same_name};
 pub use workers::{Progress, Workers};

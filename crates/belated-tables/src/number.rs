@@ -93,6 +93,30 @@ impl Numbers {
         }
     }
 
+    /// The number of rows.
+    fn len(&self) -> usize {
+        match self {
+            Self::Double(column) => column.len(),
+            Self::Single(column) => column.len(),
+        }
+    }
+
+    /// How many rows pass a test.
+    pub fn count(&self, test: impl Fn(f64) -> bool) -> usize {
+        match self {
+            Self::Double(column) if column.null_count() == 0 => {
+                column.values().iter().filter(|&&value| test(value)).count()
+            }
+            _ => (0..self.len()).filter(|&row| test(self.get(row))).count(),
+        }
+    }
+
+    /// The first row that passes a test.
+    pub fn position(&self, test: impl Fn(f64) -> bool) -> Option<usize> {
+        // Counting is vectorised, and usually there is none.
+        (self.count(&test) > 0).then(|| (0..self.len()).find(|&row| test(self.get(row))))?
+    }
+
     /// Writes the numbers of `rows` to every `stride`-th entry of `out`.
     pub fn gather(&self, rows: &[u32], out: &mut [f64], stride: usize) {
         let cells = rows.iter().zip(out.chunks_mut(stride));

@@ -42,6 +42,12 @@ impl Workers {
         Self { threads, ..Self::default() }
     }
 
+    /// Whether work on this many cells would be shared among threads.
+    #[inline]
+    pub fn is_worth_threads(&self, cells: usize) -> bool {
+        cells >= WORTH_THREADS
+    }
+
     /// Maps `items` in order, in parallel if the `cells` that they cover are worth it.
     pub fn map<T: Send, R: Send>(
         &self,
@@ -49,7 +55,7 @@ impl Workers {
         items: impl IntoIterator<Item = T>,
         work: impl Fn(T) -> R + Sync + Send,
     ) -> Vec<R> {
-        match (cells >= WORTH_THREADS).then(|| self.pool()).flatten() {
+        match self.is_worth_threads(cells).then(|| self.pool()).flatten() {
             Some(pool) => {
                 let items: Vec<T> = items.into_iter().collect();
                 let grain = (items.len() / 256).max(1);

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::hint::{Advice, Hint, Hinter};
 use crate::kernel::{self, sweep};
-use crate::optimistic::{Arrival, Bounds, DormPlus, Growing, Optimistic, Round};
+use crate::optimistic::{Arrival, Bounds, DormPlus, Optimistic, Round};
 
 /// An optimistic learner under delayed feedback.
 ///
@@ -95,11 +95,6 @@ impl<L: Optimistic> Delayed<L> {
 
     pub fn unanswered(&self) -> usize {
         self.unanswered
-    }
-
-    /// `Z`. Where signals are regrets, each entry is minus the regret to that expert.
-    pub fn sum(&self) -> &[f64] {
-        &self.sum
     }
 
     /// Prepares for the caller's own hints, given the plays that still await their signal and the
@@ -241,12 +236,5 @@ impl<L: Optimistic> Delayed<L> {
         if let Some(hinter) = &mut self.hinter {
             hinter.grow(dim);
         }
-    }
-
-    pub fn grow(&mut self, dim: usize)
-    where
-        L: Growing,
-    {
-        self.grow_with(dim, L::grow);
     }
 }

@@ -6,6 +6,7 @@
 //! [`optimistic`], built from a [`geometry`] and a [`Tuning`] rule, and one reduction that puts any
 //! of them under delay.
 //!
+//! - [`ensemble::Ensemble`] combines forecasts under a [`Loss`].
 //! - [`Learner`] learns from gradients. A [`Recipe`] builds one by name, and [`replay()`] runs it on
 //!   a whole array.
 //! - [`theory`] has the theorems as functions of a run, and [`simulate`] the experiments.
@@ -31,6 +32,7 @@
 mod choice;
 mod delay;
 mod discount;
+pub mod ensemble;
 mod error;
 pub mod geometry;
 mod guess;
@@ -38,6 +40,7 @@ mod hint;
 mod kernel;
 mod learner;
 pub mod linear;
+mod loss;
 pub mod optimistic;
 mod outstanding;
 mod recipe;
@@ -52,6 +55,7 @@ pub use guess::{Guess, Hinted};
 pub use hint::Hint;
 pub use kernel::huber;
 pub use learner::{Context, Learner};
+pub use loss::{ErrorShape, Loss, StandardLoss};
 pub use outstanding::Ticket;
 pub use recipe::{Algorithm, Recipe, Schedule, Shape};
 pub use replay::{Checkpoint, Delay, Replay, ReplayOptions, replay};

@@ -18,10 +18,8 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 /// The delimiter that the start of a text appears to use: a semicolon, tab, bar or comma.
 pub fn sniff_delimiter(text: &str) -> u8 {
     let sample = &text.as_bytes()[..text.floor_char_boundary(SNIFFED_BYTES)];
-    match csv_nose::Sniffer::new().sniff_bytes(sample).map(|found| found.dialect.delimiter) {
-        Ok(delimiter @ (b';' | b'\t' | b'|')) => delimiter,
-        _ => b',',
-    }
+    let found = csv_nose::Sniffer::new().sniff_bytes(sample).map(|found| found.dialect.delimiter);
+    found.ok().filter(|delimiter| b";\t|".contains(delimiter)).unwrap_or(b',')
 }
 
 /// The records of a text from some byte on.

@@ -2,11 +2,14 @@
 
 mod exp;
 mod log;
+mod normal;
+pub(crate) mod order;
 mod sweep;
 
 pub(crate) use exp::{UNDERFLOW, exp};
 pub(crate) use libm::log as ln;
 pub(crate) use log::log;
+pub(crate) use normal::normal_quantile;
 pub(crate) use sweep::{Totals, load_tail, sweep};
 
 /// `m(p - m/2)` with `m = min(p, q)`: quadratic in the error `p` up to `q`, linear beyond.

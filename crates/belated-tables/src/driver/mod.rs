@@ -1,0 +1,126 @@
+//! The one driver: it orders events in time and steps every series through them.
+//!
+//! A series takes the actuals that are known just before each of its own cutoffs, and then plays
+//! that cutoff's rounds. Series meet only in a pool: the few that hold its seats run first, in
+//! step, and record what is shared at each cutoff. All others just read that, and run in parallel.
+
+mod inbox;
+mod open;
+mod rounds;
+mod run;
+mod seats;
+mod series;
+mod sink;
+
+use belated::ensemble::Pool;
+
+pub use series::{Counts, SeriesCertificate, SeriesResult};
+pub(crate) use sink::Sink;
+
+use crate::input::{Actuals, Forecasts};
+use crate::{Plan, Result, Workers};
+use run::Run;
+use seats::{Seats, Turn};
+
+/// Everything that the series of one job share.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub forecasts: &'a Forecasts,
+    pub actuals: &'a Actuals,
+    pub plan: &'a Plan,
+    pub sink: &'a Sink,
+    pub workers: &'a Workers,
+}
+
+/// A pool as it stood at each cutoff of its seated series.
+type History = Vec<(i64, Pool)>;
+
+impl<'a> Job<'a> {
+    /// Plays every round, and returns each series' result.
+    pub fn run(self) -> Result<Vec<SeriesResult>> {
+        let Self { forecasts, workers, .. } = self;
+        workers.begin("combining", forecasts.table.rows());
+        let (series, cells) = (forecasts.series.len(), self.cells(forecasts.table.rows()));
+        let pool_of = |series: usize| {
+            forecasts
+                .pools
+                .as_ref()
+                .and_then(|(pools, _)| pools.get(series))
+                .map_or(0, |&pool| pool as usize)
+        };
+        let mut members =
+            vec![Vec::new(); forecasts.pools.as_ref().map_or(1, |(_, names)| names.len().max(1))];
+        if self.plan.is_pooled {
+            (0..series).for_each(|series| members[pool_of(series)].push(series));
+        }
+        let mut results: Vec<Option<SeriesResult>> = vec![None; series];
+        let mut histories = Vec::new();
+        for (history, finished) in
+            workers.try_map(cells, &members, |members| self.run_seated(members))?
+        {
+            histories.push(history);
+            finished.into_iter().for_each(|(series, result)| results[series] = Some(result));
+        }
+        workers.try_map(cells, results.into_iter().enumerate(), |(series, result)| {
+            result.map_or_else(|| self.run_alone(series, &histories[pool_of(series)]), Ok)
+        })
+    }
+
+    fn cells(self, rows: usize) -> usize {
+        rows * self.forecasts.models.names.len() * self.plan.bands.len()
+    }
+
+    /// Runs the members of a pool that ever hold a seat, cutoff by cutoff.
+    fn run_seated(self, members: &[usize]) -> Result<(History, Vec<(usize, SeriesResult)>)> {
+        let (seated, turns) = Seats::default().schedule(self.forecasts, members);
+        let mut runs =
+            seated.iter().map(|&series| Run::new(self, series)).collect::<Result<Vec<_>>>()?;
+        let (mut pool, mut history) = (Pool::default(), History::new());
+        for turns in turns.chunk_by(|a, b| a.cutoff == b.cutoff) {
+            self.each_turn(&mut runs, turns, |run, turn| run.take_queue(turn.is_seated))?;
+            turns
+                .iter()
+                .filter(|turn| turn.is_seated)
+                .for_each(|turn| runs[turn.run].teach(&mut pool));
+            if pool.settle() && seated.len() < members.len() {
+                history.push((turns[0].cutoff, pool.clone()));
+            }
+            self.each_turn(&mut runs, turns, |run, _| run.play_issue(Some(&pool)))?;
+        }
+        let results = self.workers.try_map(self.cells(turns.len()), runs, Run::finish)?;
+        Ok((history, seated.into_iter().zip(results).collect()))
+    }
+
+    /// Does one step of the series whose turn it is, in parallel if they have enough to do.
+    #[inline]
+    fn each_turn(
+        self,
+        runs: &mut [Run<'a>],
+        turns: &[Turn],
+        step: impl Fn(&mut Run<'a>, &Turn) -> Result<()> + Sync,
+    ) -> Result<()> {
+        // A round of `auto` costs about as much as reading this many cells.
+        const ROUND_COST: usize = 100;
+        let rows: usize = turns.iter().map(|turn| turn.rows).sum();
+        let work = self.cells(rows) + rows * ROUND_COST;
+        if turns.len() == 1 || !self.workers.is_worth_threads(work) {
+            return turns.iter().try_for_each(|turn| step(&mut runs[turn.run], turn));
+        }
+        let mut free: Vec<_> = runs.iter_mut().map(Some).collect();
+        let chosen = turns.iter().filter_map(|turn| Some((free[turn.run].take()?, turn)));
+        self.workers.try_map(work, chosen, |(run, turn)| step(run, turn)).map(drop)
+    }
+
+    /// Runs a series that no other depends on.
+    fn run_alone(self, series: usize, history: &History) -> Result<SeriesResult> {
+        let (mut run, unlearned) = (Run::new(self, series)?, Pool::default());
+        while let Some(cutoff) = run.next_cutoff() {
+            run.take_queue(!self.plan.is_pooled)?;
+            let known = &history[..history.partition_point(|(time, _)| *time <= cutoff)];
+            run.play_issue(
+                self.plan.is_pooled.then(|| known.last().map_or(&unlearned, |(_, pool)| pool)),
+            )?;
+        }
+        run.finish()
+    }
+}

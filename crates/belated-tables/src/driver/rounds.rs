@@ -1,0 +1,173 @@
+//! A series' rows, turned from the table's columns into the core's questions.
+
+use belated::ensemble::{Question, is_present};
+
+use crate::Plan;
+use crate::input::{Band, Forecasts};
+
+/// How many numbers are gathered at once. Reading a run of rows from one column before turning to
+/// the next keeps both the columns and the block in the cache.
+const BLOCK_CELLS: usize = 1 << 14;
+const MIN_BLOCK_ROWS: usize = 16;
+
+/// Walks the rows of one series, round by round.
+pub(super) struct Rounds<'a> {
+    forecasts: &'a Forecasts,
+    plan: &'a Plan,
+    rows: &'a [u32],
+    /// How many rows have been played.
+    at: usize,
+    /// The models still to join, last first, each with the position of its first round.
+    joins: Vec<(usize, u32)>,
+    /// The bands of the plan, and then the ends of the borrowed intervals.
+    bands: Vec<Band>,
+    /// The forecasts of the rows in `span`, by row, band and model.
+    block: Vec<f64>,
+    span: std::ops::Range<usize>,
+    levels: Vec<f64>,
+    weights: Vec<f64>,
+    coverages: Vec<f64>,
+}
+
+impl<'a> Rounds<'a> {
+    /// Starts on the `rows` of a series whose ensemble already has the `known` models.
+    pub fn new(forecasts: &'a Forecasts, plan: &'a Plan, rows: &'a [u32], known: &[u32]) -> Self {
+        let ends =
+            plan.borrowed.iter().flat_map(|&percent| [Band::Low(percent), Band::High(percent)]);
+        let mut rounds = Self {
+            forecasts,
+            plan,
+            rows,
+            at: 0,
+            joins: Vec::new(),
+            bands: plan.bands.iter().copied().chain(ends).collect(),
+            block: Vec::new(),
+            span: 0..0,
+            levels: plan.bands.iter().map(|&band| plan.level_of(band)).collect(),
+            weights: Vec::new(),
+            coverages: plan.borrowed.iter().map(|percent| percent / 100.0).collect(),
+        };
+        let mut is_new = vec![true; forecasts.models.names.len()];
+        known.iter().for_each(|&model| is_new[model as usize] = false);
+        let newcomers = (0..is_new.len()).filter(|&model| is_new[model]);
+        rounds.joins = newcomers
+            .filter_map(|model| Some((rounds.first_round(model)?, model as u32)))
+            .collect();
+        let name = |model: u32| &forecasts.models.names[model as usize];
+        rounds.joins.reverse();
+        rounds.joins.sort_by(|a, b| b.0.cmp(&a.0).then_with(|| name(b.1).cmp(name(a.1))));
+        rounds
+    }
+
+    #[inline]
+    fn key(&self, at: usize) -> (i64, i64) {
+        let row = self.rows[at] as usize;
+        (self.forecasts.cutoffs[row], self.forecasts.targets.values[row])
+    }
+
+    /// The position after the round that holds the row at `at`.
+    #[inline]
+    fn round_end(&self, at: usize) -> usize {
+        match self.forecasts.layout.level {
+            None => at + 1,
+            Some(_) => (at + 1..self.rows.len())
+                .find(|&next| self.key(next) != self.key(at))
+                .unwrap_or(self.rows.len()),
+        }
+    }
+
+    /// The position of the first round in which a model has a forecast.
+    fn first_round(&self, model: usize) -> Option<usize> {
+        let columns =
+            self.plan.bands.iter().filter_map(|&band| self.forecasts.models.column(model, band));
+        let firsts = columns.filter_map(|column| {
+            self.rows.iter().position(|&row| is_present(column.get(row as usize)))
+        });
+        let first = firsts.min()?;
+        (0..=first).rev().take_while(|&at| self.key(at) == self.key(first)).last()
+    }
+
+    /// The rows that share the next row's cutoff.
+    #[inline]
+    pub fn issue(&self) -> &'a [u32] {
+        let (rest, cutoffs) = (&self.rows[self.at..], &self.forecasts.cutoffs);
+        rest.chunk_by(|&a, &b| cutoffs[a as usize] == cutoffs[b as usize])
+            .next()
+            .unwrap_or_default()
+    }
+
+    /// The next row's cutoff.
+    #[inline]
+    pub fn next_cutoff(&self) -> Option<i64> {
+        (self.at < self.rows.len()).then(|| self.key(self.at).0)
+    }
+
+    /// Adds the models whose first forecast is in the next round, and says whether there were any.
+    #[inline]
+    pub fn admit(&mut self, models: &mut Vec<u32>) -> bool {
+        let before = models.len();
+        while let Some((_, model)) = self.joins.pop_if(|(first, _)| *first == self.at) {
+            models.push(model);
+        }
+        models.len() > before
+    }
+
+    /// The next round's rows, and its question unless no model has a forecast.
+    #[inline]
+    pub fn next(&mut self, models: &[u32]) -> (&'a [u32], Option<Question<'_>>) {
+        let (start, end) = (self.at, self.round_end(self.at));
+        let (rows, width) = (&self.rows[start..end], self.bands.len() * models.len());
+        if end > self.span.end {
+            self.gather(models);
+        }
+        self.at = end;
+        let cells = &self.block[(start - self.span.start) * width..][..rows.len() * width];
+        let (forecasts, ends) = cells.split_at(rows.len() * self.plan.bands.len() * models.len());
+        if !forecasts.iter().any(|&forecast| is_present(forecast)) {
+            return (rows, None);
+        }
+        if self.forecasts.layout.level.is_some() {
+            self.levels.clear();
+            self.levels.extend(rows.iter().filter_map(|&row| self.forecasts.level(row as usize)));
+        }
+        if let Some(weights) = &self.forecasts.row_weights {
+            self.weights.clear();
+            let each_band =
+                |&row| std::iter::repeat_n(weights.get(row as usize), self.plan.bands.len());
+            self.weights.extend(rows.iter().flat_map(each_band));
+        }
+        let plain = Question::quantiles(forecasts, &self.levels);
+        (rows, Some(Question { weights: &self.weights, coverages: &self.coverages, ends, ..plain }))
+    }
+
+    /// Fills the block with whole rounds from the next one on, up to the next that a model joins.
+    fn gather(&mut self, models: &[u32]) {
+        let width = self.bands.len() * models.len();
+        let limit = self.joins.last().map_or(self.rows.len(), |&(first, _)| first);
+        let wanted = (BLOCK_CELLS / width.max(1)).max(MIN_BLOCK_ROWS);
+        self.span = self.at..self.round_end(limit.min(self.at + wanted) - 1);
+        let rows = &self.rows[self.span.clone()];
+        self.block.resize(rows.len() * width, 0.0);
+        for (index, &band) in self.bands.iter().enumerate() {
+            for (slot, &model) in models.iter().enumerate() {
+                let cells = &mut self.block[index * models.len() + slot..];
+                match self.forecasts.models.column(model as usize, band) {
+                    Some(column) => column.gather(rows, cells, width),
+                    None => cells.iter_mut().step_by(width).for_each(|cell| *cell = f64::NAN),
+                }
+            }
+        }
+    }
+}
+
+/// How many models give some of a question's levels but not all.
+pub(super) fn partial_forecasts(question: &Question) -> u64 {
+    let (levels, all) = (question.levels.len(), question.forecasts);
+    if levels == 1 {
+        return 0;
+    }
+    let models = all.len() / levels;
+    let given =
+        |model: usize| all[model..].iter().step_by(models).filter(|&&it| is_present(it)).count();
+    (0..models).filter(|&model| (1..levels).contains(&given(model))).count() as u64
+}

@@ -1,0 +1,174 @@
+//! One series' way through a table: take the queue, play an issue, and again.
+
+use belated::Ticket;
+use belated::ensemble::{Advice, Pool, Question};
+
+use super::Job;
+use super::inbox::{Horizon, Inbox};
+use super::open::Open;
+use super::rounds::{Rounds, partial_forecasts};
+use super::series::{Series, SeriesResult};
+use crate::{Error, Result};
+
+/// Progress is reported after this many rows.
+const PROGRESS_ROWS: usize = 1024;
+
+pub(super) struct Run<'a> {
+    job: Job<'a>,
+    series: Series,
+    rounds: Rounds<'a>,
+    /// The rows of the issue at hand, and what it may know.
+    issue: &'a [u32],
+    horizon: Horizon,
+    advice: Advice,
+    /// The account of the latest round: its weights and correction, and a buffer for one level's.
+    latest: (Vec<f64>, f64),
+    weights: Vec<f64>,
+    unreported: usize,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(job: Job<'a>, number: usize) -> Result<Self> {
+        let Job { forecasts, actuals, plan, .. } = job;
+        let series = Series::new(plan, Inbox::new(actuals.of(forecasts, number, plan.lag)?))?;
+        Ok(Self {
+            rounds: Rounds::new(forecasts, plan, forecasts.rows(number), &series.models),
+            job,
+            series,
+            issue: &[],
+            horizon: Horizon::END,
+            advice: Advice::default(),
+            latest: Default::default(),
+            weights: Vec::new(),
+            unreported: 0,
+        })
+    }
+
+    #[inline]
+    pub fn next_cutoff(&self) -> Option<i64> {
+        self.rounds.next_cutoff()
+    }
+
+    /// Learns from the actuals that are known at the next cutoff. If the series `teaches`, what
+    /// they say about the models is kept for its pool.
+    #[inline]
+    pub fn take_queue(&mut self, teaches: bool) -> Result<()> {
+        let (Job { forecasts, plan, .. }, series) = (self.job, &mut self.series);
+        let (issue, targets) = (self.rounds.issue(), &forecasts.targets);
+        let (first, target) = (issue[0] as usize, |row: u32| targets.values[row as usize]);
+        let cutoff = forecasts.cutoffs[first];
+        self.issue = issue;
+        self.horizon = if plan.infers_periods {
+            let local =
+                issue.iter().map(|&row| target(row) + targets.offset(row as usize, target(row)));
+            series.calendar.horizon(cutoff, targets.offset(first, cutoff), local)
+        } else {
+            Horizon { cutoff, ..Horizon::END }
+        };
+        series.issues += 1;
+        series.ensemble.set_teaching(teaches);
+        // No round may see any version of its own target: such an actual waits until it has played.
+        let is_own = |time| {
+            time >= target(issue[0])
+                && issue.binary_search_by_key(&time, |&row| target(row)).is_ok()
+        };
+        series.take_queue(plan, self.horizon, is_own)?;
+        series.expire(plan, cutoff)
+    }
+
+    #[inline]
+    pub fn teach(&mut self, pool: &mut Pool) {
+        self.series.ensemble.teach(pool, &self.series.models);
+    }
+
+    /// Plays the rounds of the cutoff whose queue was just taken.
+    #[inline]
+    pub fn play_issue(&mut self, pool: Option<&Pool>) -> Result<()> {
+        let Job { forecasts, plan, sink, workers, .. } = self.job;
+        let (mut played, mut step) = (0, 0);
+        while played < self.issue.len() {
+            let series = &mut self.series;
+            if let (true, Some(pool)) = (self.rounds.admit(&mut series.models) || played == 0, pool)
+            {
+                pool.advise(&series.models, &mut self.advice);
+            }
+            let (rows, question) = self.rounds.next(&series.models);
+            let (row, cutoff) = (rows[0] as usize, self.horizon.cutoff);
+            let target = forecasts.targets.values[row];
+            if let Some(question) = question {
+                series.counts.rounds += 1;
+                series.counts.informed += u64::from(series.counts.answered > 0);
+                series.counts.partial_forecasts += partial_forecasts(&question);
+                let question = Question { step, advice: pool.map(|_| &self.advice), ..question };
+                let (ticket, issued) = series.ensemble.predict(&question)?;
+                sink.put(plan, rows, issued);
+                let (due, deadline) =
+                    (plan.lag.after(&forecasts.targets, row), series.wait_deadline(plan));
+                series.open.push(Open {
+                    target,
+                    cutoff,
+                    ticket: Some(ticket),
+                    is_answered: false,
+                    due,
+                    deadline,
+                });
+                if !sink.weights.is_empty() || self.next_cutoff().is_none() {
+                    self.account(ticket, rows)?;
+                }
+            }
+            if let Some(actual) = self.series.inbox.known(target, self.horizon) {
+                if !actual.is_dated {
+                    return Err(self.nowcast(row));
+                }
+                self.series.deliver(plan, actual)?;
+            }
+            played += rows.len();
+            step += usize::from(!plan.is_one_step);
+            self.unreported += rows.len();
+            if self.unreported >= PROGRESS_ROWS {
+                workers.advance(std::mem::take(&mut self.unreported))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Works out the weights and the correction of the round just issued.
+    fn account(&mut self, ticket: Ticket, rows: &[u32]) -> Result<()> {
+        let (Job { plan, sink, .. }, Series { ensemble, models, .. }) =
+            (self.job, &mut self.series);
+        let (totals, total_correction) = &mut self.latest;
+        totals.clear();
+        totals.resize(models.len(), 0.0);
+        let (mut answered, mut corrections) = (0.0, 0.0);
+        for level in 0..rows.len() * plan.bands.len() {
+            let correction = ensemble.explain(ticket, level, &mut self.weights)?;
+            sink.put_weights(plan, rows, level, models, &self.weights, correction);
+            if !correction.is_nan() {
+                totals.iter_mut().zip(&self.weights).for_each(|(total, weight)| *total += weight);
+                (answered, corrections) = (answered + 1.0, corrections + correction.abs());
+            }
+        }
+        totals.iter_mut().for_each(|total| *total /= answered);
+        *total_correction = corrections / answered;
+        Ok(())
+    }
+
+    fn nowcast(&self, row: usize) -> Error {
+        let forecasts = self.job.forecasts;
+        forecasts.table.place().row(forecasts.table.row_number(row)).error(format!(
+            "the forecast for {} is issued at {}, when its own actual would count as known; say \
+             when actuals really arrive with --lag, or with a column \"as_of\" in --actuals",
+            forecasts.targets.show(row),
+            forecasts.targets.clock().show(self.horizon.cutoff),
+        ))
+    }
+
+    /// Scores the rounds whose actuals come after the last cutoff, and sums up.
+    pub fn finish(mut self) -> Result<SeriesResult> {
+        self.job.workers.advance(self.unreported)?;
+        self.series.ensemble.set_teaching(false);
+        self.series.take_queue(self.job.plan, Horizon::END, |_| false)?;
+        let (latest_weights, latest_correction) = self.latest;
+        Ok(SeriesResult { latest_weights, latest_correction, ..self.series.result(self.job.plan) })
+    }
+}

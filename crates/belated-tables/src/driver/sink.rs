@@ -1,0 +1,99 @@
+//! The result's columns, which all series write to at once.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use arrow_array::{ArrayRef, Float64Array};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+use belated::ensemble::Issued;
+
+use crate::Plan;
+use crate::input::Band;
+
+/// A column of numbers that threads fill in any order, each row from one thread.
+#[derive(Debug)]
+pub(crate) struct Column(Vec<AtomicU64>);
+
+impl Column {
+    fn new(rows: usize, value: f64) -> Self {
+        Self((0..rows).map(|_| AtomicU64::new(value.to_bits())).collect())
+    }
+
+    #[inline]
+    fn set(&self, row: usize, value: f64) {
+        self.0[row].store(value.to_bits(), Relaxed);
+    }
+
+    /// The finished column, with NaN as null.
+    pub fn finish(self) -> ArrayRef {
+        let values: Vec<f64> =
+            self.0.into_iter().map(|bits| f64::from_bits(bits.into_inner())).collect();
+        let nulls =
+            NullBuffer::new(BooleanBuffer::collect_bool(values.len(), |row| !values[row].is_nan()));
+        Arc::new(Float64Array::new(
+            values.into(),
+            Some(nulls).filter(|nulls| nulls.null_count() > 0),
+        ))
+    }
+}
+
+/// Where issued forecasts go, by the input's row.
+#[derive(Debug)]
+pub(crate) struct Sink {
+    /// One column for each of the plan's outputs.
+    pub outputs: Vec<Column>,
+    /// If weights are kept: a column for each model and then the correction, with a row for each
+    /// row and band.
+    pub weights: Vec<Column>,
+}
+
+impl Sink {
+    pub fn new(plan: &Plan, rows: usize, weighted_models: Option<usize>) -> Self {
+        let weight = |value| Column::new(rows * plan.bands.len(), value);
+        let weights = |models| (0..models).map(|_| weight(0.0)).chain([weight(f64::NAN)]).collect();
+        Self {
+            outputs: plan.outputs.iter().map(|_| Column::new(rows, f64::NAN)).collect(),
+            weights: weighted_models.map(weights).unwrap_or_default(),
+        }
+    }
+
+    #[inline]
+    pub fn put(&self, plan: &Plan, rows: &[u32], issued: &Issued) {
+        if plan.bands.len() > 1 {
+            let columns = self.outputs.iter().zip(&issued.levels);
+            return columns
+                .for_each(|(column, level)| column.set(rows[0] as usize, level.forecast));
+        }
+        let point = self.outputs.len() / 2;
+        for (&row, level) in rows.iter().zip(&issued.levels) {
+            self.outputs[point].set(row as usize, level.forecast);
+        }
+        for interval in &issued.intervals {
+            let is_own = |band: &Band| matches!(band, Band::High(percent) if percent / 100.0 == interval.coverage);
+            if let Some(out) = plan.outputs[point..].iter().position(is_own) {
+                self.outputs[point - out].set(rows[0] as usize, interval.low);
+                self.outputs[point + out].set(rows[0] as usize, interval.high);
+            }
+        }
+    }
+
+    /// Keeps the account of one level of a round.
+    pub fn put_weights(
+        &self,
+        plan: &Plan,
+        rows: &[u32],
+        level: usize,
+        models: &[u32],
+        weights: &[f64],
+        correction: f64,
+    ) {
+        let Some((corrections, columns)) = self.weights.split_last() else { return };
+        let bands = plan.bands.len();
+        let row = rows[level / bands] as usize * bands + level % bands;
+        models
+            .iter()
+            .zip(weights)
+            .for_each(|(&model, &weight)| columns[model as usize].set(row, weight));
+        corrections.set(row, correction);
+    }
+}

@@ -1,0 +1,15 @@
+//! Tables checked and put in order: which column is what, which rows form a series, and when each
+//! actual is known.
+
+mod actuals;
+mod forecasts;
+mod layout;
+mod models;
+mod order;
+mod series;
+
+pub use actuals::{Actual, Actuals};
+pub use forecasts::{BEFORE_ALL, Forecasts};
+pub(crate) use layout::missing;
+pub use models::{Band, Models};
+pub use series::SeriesIds;

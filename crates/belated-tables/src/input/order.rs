@@ -1,0 +1,100 @@
+//! The order in which a series' rows are played.
+
+use belated::ensemble::MAX_LEVELS;
+
+use super::forecasts::{BEFORE_ALL, Forecasts};
+use crate::error::quoted;
+use crate::time::{Clock, read_times};
+use crate::{Options, Result, Table, Workers};
+
+impl Forecasts {
+    /// Sorts each series' rows by cutoff, target and level, and refuses two with the same keys.
+    pub(super) fn put_in_order(&mut self, workers: &Workers) -> Result<()> {
+        let mut groups = std::mem::take(&mut self.groups);
+        let key = |row: u32| {
+            let row = row as usize;
+            (self.cutoffs[row], self.targets.values[row], self.level(row).map_or(0, f64::to_bits))
+        };
+        workers.try_map(self.table.rows(), groups.iter_mut().enumerate(), |(series, rows)| {
+            if !rows.iter().map(|&row| key(row)).is_sorted_by(|a, b| a < b) {
+                let mut keyed: Vec<_> = rows.iter().map(|&row| (key(row), row)).collect();
+                keyed.sort_unstable();
+                if let Some(twins) = keyed.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+                    return Err(self.duplicate(series, twins[0].1 as usize, twins[1].1 as usize));
+                }
+                rows.iter_mut().zip(keyed).for_each(|(slot, (_, row))| *slot = row);
+            }
+            let Some(column) = self.layout.level else { return Ok(()) };
+            let round = |row| (key(row).0, key(row).1);
+            match rows.windows(MAX_LEVELS + 1).find(|run| round(run[0]) == round(run[MAX_LEVELS])) {
+                Some(run) => Err((self.table.cell_place(run[MAX_LEVELS] as usize, column))
+                    .error("is one of over 1,000 levels for one target; keep fewer")),
+                None => Ok(()),
+            }
+        })?;
+        self.groups = groups;
+        Ok(())
+    }
+
+    fn duplicate(&self, series: usize, first: usize, second: usize) -> crate::Error {
+        let mut keys = Vec::new();
+        if !self.layout.ids.is_empty() {
+            keys.push(format!("series {}", quoted(&self.series.label(series))));
+        }
+        if self.layout.cutoff.is_some() {
+            keys.push(format!("cutoff {}", self.targets.clock().show(self.cutoffs[second])));
+        }
+        keys.push(format!("target time {}", self.targets.show(second)));
+        keys.extend(self.level(second).map(|level| format!("quantile {level}")));
+        let clock_change = match self.targets.clock() {
+            Clock::Naive => ", or add UTC offsets if a clock change repeats the hour",
+            _ => "",
+        };
+        self.table.place().row(self.table.row_number(second)).error(format!(
+            "is a duplicate of row {} ({}); remove one, or name what tells them apart with --id-col{clock_change}",
+            self.table.row_number(first),
+            keys.join(", ")
+        ))
+    }
+
+    /// Row order stands in for time only if no column of dates says otherwise: learning from a file
+    /// that is sorted newest first would look ahead.
+    pub(super) fn require_row_order(&self, options: &Options, workers: &Workers) -> Result<()> {
+        let is_carried = |&at: &usize| self.models.carried.contains(&self.table.names[at]);
+        for at in (0..self.table.names.len())
+            .filter(|&at| !self.table.value_type(at).is_numeric())
+            .filter(is_carried)
+        {
+            let mut alone = Table::new("", [(String::new(), self.table.columns[at].clone())]);
+            let Ok(times) = read_times(&mut alone, &[0], options.date_format.as_deref(), workers)
+            else {
+                continue;
+            };
+            let time = |row: u32| times[0].values[row as usize];
+            // A clock that is put back repeats an hour.
+            let goes_back =
+                |pair: &&[u32]| time(pair[1]) < time(pair[0]) - 3600 * crate::time::SECOND;
+            let mut pairs = (0..self.series.len()).flat_map(|series| self.rows(series).windows(2));
+            if let Some(pair) = pairs.find(goes_back).filter(|_| times[0].clock() != Clock::Count) {
+                return Err(self.table.cell_place(pair[1] as usize, at).error(
+                    "goes back in time, so row order would look ahead; name the column of target \
+                     times with --time-col, and the series with --id-col",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Issues each series' `t`-th target at the time of its `(t - 1 - delay)`-th.
+    pub(super) fn issue_with_delay(&mut self, delay: usize) {
+        let mut cutoffs = vec![BEFORE_ALL; self.table.rows()];
+        let target = |row: u32| self.targets.values[row as usize];
+        for series in 0..self.series.len() {
+            let rounds = || self.rows(series).chunk_by(|&a, &b| target(a) == target(b));
+            for (known, round) in rounds().zip(rounds().skip(delay + 1)) {
+                round.iter().for_each(|&row| cutoffs[row as usize] = target(known[0]));
+            }
+        }
+        self.cutoffs = cutoffs.into();
+    }
+}

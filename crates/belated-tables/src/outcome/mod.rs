@@ -1,0 +1,164 @@
+//! What a job gives back.
+
+mod summary;
+mod text;
+
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, Float64Array, StringArray, UInt32Array, UInt64Array};
+
+pub use summary::{CertificateTotals, IntervalScore, Kind, Score, Summary};
+pub use text::{grouped, printable, significant};
+
+use crate::driver::{SeriesResult, Sink};
+use crate::input::{Actuals, Forecasts};
+use crate::{Options, Plan, Result, Table};
+
+/// The combined forecasts, with their account.
+#[derive(Debug)]
+pub struct Outcome {
+    /// The input, checked.
+    pub forecasts: Forecasts,
+    /// The actuals, checked.
+    pub actuals: Actuals,
+    /// What was done.
+    pub plan: Plan,
+    /// The columns that the input gains, in its row order: the point forecast first.
+    pub added: Table,
+    /// How each series did, by its number.
+    pub series: Vec<SeriesResult>,
+    /// How the whole table did.
+    pub summary: Summary,
+    /// Each model's weights and then the corrections, if they were kept.
+    weights: Vec<ArrayRef>,
+}
+
+impl Outcome {
+    pub(crate) fn new(
+        options: &Options,
+        forecasts: Forecasts,
+        actuals: Actuals,
+        plan: Plan,
+        series: Vec<SeriesResult>,
+        sink: Sink,
+        absent: usize,
+    ) -> Self {
+        let names = plan.outputs.iter().map(|band| band.column_name(options.ensemble_name()));
+        let mut added: Vec<_> =
+            names.zip(sink.outputs.into_iter().map(|column| column.finish())).collect();
+        added[..=plan.outputs.len() / 2].rotate_right(1);
+        let empty_rows =
+            (0..forecasts.table.rows()).filter(|&row| added.iter().all(|(_, it)| it.is_null(row)));
+        let empty_rows = if added[0].1.null_count() > 0 { empty_rows.count() } else { 0 };
+        let summary =
+            Summary::new(options, &forecasts, &actuals, &plan, &series, absent, empty_rows);
+        let weights = sink.weights.into_iter().map(|column| column.finish()).collect();
+        Self {
+            forecasts,
+            actuals,
+            plan,
+            added: Table::new("result", added),
+            series,
+            summary,
+            weights,
+        }
+    }
+
+    /// The input with the combined forecast added.
+    pub fn table(&self) -> Table {
+        let mut table = self.forecasts.table.clone();
+        self.added
+            .names
+            .iter()
+            .zip(&self.added.columns)
+            .for_each(|(name, it)| table.push(name, it.clone()));
+        table
+    }
+
+    /// For each row, and each level where the models give intervals: its keys, every model's weight
+    /// and the correction. The forecast is the weighted sum of the models plus the correction.
+    /// `None` unless [`Options::keep_weights`] was set.
+    pub fn weights(&self) -> Result<Option<Table>> {
+        let Some((corrections, weights)) = self.weights.split_last() else { return Ok(None) };
+        let Forecasts { table: input, layout, models, .. } = &self.forecasts;
+        let keys = layout
+            .ids
+            .iter()
+            .copied()
+            .chain([layout.cutoff, layout.time, layout.level].into_iter().flatten());
+        let mut table = Table::new(
+            "weights",
+            keys.map(|at| (input.names[at].clone(), input.columns[at].clone())),
+        );
+        if let bands @ [_, _, ..] = &self.plan.bands[..] {
+            let rows =
+                (0..input.rows() as u32).flat_map(|row| std::iter::repeat_n(row, bands.len()));
+            let rows = UInt32Array::from_iter_values(rows);
+            for column in &mut table.columns {
+                *column = arrow_select::take::take(column, &rows, None)
+                    .map_err(|error| input.place().error(error.to_string()))?;
+            }
+            let levels = bands.iter().map(|band| band.level()).cycle().take(rows.len());
+            table.push("quantile", Arc::new(Float64Array::from_iter_values(levels)));
+        }
+        models
+            .names
+            .iter()
+            .zip(weights)
+            .for_each(|(name, column)| table.push(name, column.clone()));
+        let taken = table.find("correction").is_some();
+        table.push(
+            if taken { format!("{}-correction", self.summary.name) } else { "correction".into() },
+            corrections.clone(),
+        );
+        Ok(Some(table))
+    }
+
+    /// A row for each series that has a scored round, in the order of their ids: the `model` that
+    /// it is compared with, the `rows` and the ensemble's `loss` where that model took part, and
+    /// `excess_loss <= regret <= bound`.
+    pub fn certificates(&self) -> Table {
+        let ids = &self.forecasts.series;
+        let mut series: Vec<usize> =
+            (0..ids.len()).filter(|&at| self.series[at].certificate.is_some()).collect();
+        series.sort_by_key(|&at| ids.key(at));
+        let all: Vec<_> = series.iter().filter_map(|&at| self.series[at].certificate).collect();
+        let mut table = Table::new("certificates", ids.to_columns(&series));
+        table.push(
+            "model",
+            texts(all.iter().map(|it| &self.forecasts.models.names[it.model as usize][..])),
+        );
+        table.push("rows", numbers(all.iter().map(|it| Some(it.tally.rows))));
+        table.push("loss", numbers(all.iter().map(|it| Some(it.tally.ours))));
+        table.push("excess_loss", numbers(all.iter().map(|it| Some(it.excess_loss))));
+        table.push("regret", numbers(all.iter().map(|it| Some(it.regret))));
+        table.push("bound", numbers(all.iter().map(|it| it.bound)));
+        table
+    }
+
+    /// The summary's ranking, as a table.
+    pub fn scores(&self) -> Table {
+        let scores = &self.summary.scores;
+        let mut table = Table::new("scores", []);
+        table.push("name", texts(scores.iter().map(|it| &it.name[..])));
+        table.push("kind", texts(scores.iter().map(|it| it.kind.name())));
+        table.push("rows", numbers(scores.iter().map(|it| Some(it.rows))));
+        table.push("loss", numbers(scores.iter().map(|it| it.loss)));
+        table.push("ensemble_loss", numbers(scores.iter().map(|it| it.ensemble_loss)));
+        table.push("ratio", numbers(scores.iter().map(|it| it.ratio)));
+        table.push(
+            "series_won",
+            Arc::new(scores.iter().map(|it| it.series_won).collect::<UInt64Array>()),
+        );
+        table.push("weight", numbers(scores.iter().map(|it| it.weight)));
+        table
+    }
+}
+
+fn numbers(values: impl Iterator<Item = Option<f64>>) -> ArrayRef {
+    Arc::new(values.collect::<Float64Array>())
+}
+
+fn texts<'a>(values: impl Iterator<Item = &'a str>) -> ArrayRef {
+    Arc::new(values.map(Some).collect::<StringArray>())
+}

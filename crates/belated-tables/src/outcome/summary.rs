@@ -1,0 +1,317 @@
+//! A job's result in figures. This is what `--json` prints.
+
+use belated::StandardLoss;
+use belated::ensemble::{Method, Tally};
+use serde::Serialize;
+
+use crate::driver::{Counts, SeriesResult};
+use crate::input::{Actuals, Forecasts};
+use crate::{Options, Plan};
+
+/// Differences in loss below this share are rounding.
+const TIE: f64 = 1e-9;
+
+/// How a job went.
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    /// The name of the combined forecast.
+    pub name: String,
+    /// The method.
+    pub method: Method,
+    /// The loss.
+    pub loss: StandardLoss,
+    /// The rows of the input.
+    pub rows: usize,
+    /// How many series have forecasts.
+    pub series: usize,
+    /// The columns that were taken as models.
+    pub models: Vec<String>,
+    /// The columns that were carried through.
+    pub carried: Vec<String>,
+    /// When actuals were taken to be known, in words.
+    pub time_rule: String,
+    /// The ensemble, the mean, the median and every model, best first.
+    pub scores: Vec<Score>,
+    /// The rivals with less loss than the ensemble, best first.
+    pub lost_to: Vec<String>,
+    /// The mean size of the correction in each series' latest round.
+    pub correction: f64,
+    /// How intervals did, narrowest first.
+    pub intervals: Vec<IntervalScore>,
+    /// The certificates of all series, added up.
+    pub certificate: Option<CertificateTotals>,
+    /// What became of rounds and actuals.
+    #[serde(flatten)]
+    pub counts: Counts,
+    /// Rounds that still wait for their actual.
+    pub outstanding: usize,
+    /// Cells of models that were empty, NaN, infinite or above 1e60.
+    pub absent_forecasts: usize,
+    /// Rows where no model had a forecast.
+    pub empty_rows: usize,
+    /// Rows of a text file that had fewer cells than its header.
+    pub short_rows: usize,
+    /// What the user should probably change.
+    pub warnings: Vec<String>,
+}
+
+/// What a line of the ranking stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// The combined forecast.
+    Ensemble,
+    /// The mean or the median of the models.
+    Average,
+    /// One of the models.
+    Model,
+}
+
+impl Kind {
+    /// Its name in tables and JSON.
+    pub fn name(self) -> &'static str {
+        ["ensemble", "average", "model"][self as usize]
+    }
+}
+
+/// A forecaster against the ensemble, on the scored rows where both have a forecast.
+#[derive(Clone, Debug, Serialize)]
+pub struct Score {
+    /// Its name.
+    pub name: String,
+    /// What it is.
+    pub kind: Kind,
+    /// The number of such rows, or the sum of their weights. Each end of an interval is a row.
+    pub rows: f64,
+    /// Its mean loss.
+    pub loss: Option<f64>,
+    /// The ensemble's mean loss on those rows.
+    pub ensemble_loss: Option<f64>,
+    /// Its loss divided by the ensemble's: above 1, the ensemble did better.
+    pub ratio: Option<f64>,
+    /// In how many series the ensemble did better.
+    pub series_won: Option<u64>,
+    /// A model's weight in each series' latest round, averaged over the series.
+    pub weight: Option<f64>,
+}
+
+/// How the intervals of one level did, as they were issued.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct IntervalScore {
+    /// The nominal coverage, in percent.
+    pub level: f64,
+    /// The percentage of actuals inside.
+    pub coverage: f64,
+    /// The mean width.
+    pub width: f64,
+    /// How many intervals have an actual.
+    pub rows: f64,
+}
+
+/// The sums of the columns of the certificates.
+#[derive(Clone, Debug, Serialize)]
+pub struct CertificateTotals {
+    /// The comparator, if all series have the same one.
+    pub model: Option<String>,
+    /// The rows that the comparators forecast.
+    pub rows: f64,
+    /// The ensemble's loss there.
+    pub loss: f64,
+    /// That loss less the comparators'.
+    pub excess_loss: f64,
+    /// The linearised regret.
+    pub regret: f64,
+    /// The proved limit, if a proof covers the method.
+    pub bound: Option<f64>,
+}
+
+/// One rival's tallies, added over the series.
+#[derive(Clone, Copy, Default)]
+struct Record {
+    tally: Tally,
+    won: u64,
+    weight: f64,
+}
+
+impl Record {
+    fn add(&mut self, tally: Tally) {
+        self.tally += tally;
+        self.won += u64::from(tally.ours < tally.theirs * (1.0 - TIE));
+    }
+
+    fn score(self, name: &str, kind: Kind, weighed_series: usize) -> Score {
+        let Tally { rows, theirs, ours } = self.tally;
+        let scored = |value| Some(value).filter(|_| rows > 0.0);
+        Score {
+            name: name.to_owned(),
+            kind,
+            rows,
+            loss: scored(theirs / rows),
+            ensemble_loss: scored(ours / rows),
+            ratio: scored(if theirs == ours { 1.0 } else { theirs / ours }),
+            series_won: (kind != Kind::Ensemble).then_some(self.won),
+            weight: (kind == Kind::Model && weighed_series > 0)
+                .then(|| self.weight / weighed_series as f64),
+        }
+    }
+}
+
+impl Summary {
+    pub(super) fn new(
+        options: &Options,
+        forecasts: &Forecasts,
+        actuals: &Actuals,
+        plan: &Plan,
+        results: &[SeriesResult],
+        absent_forecasts: usize,
+        empty_rows: usize,
+    ) -> Self {
+        // Sums run in the order of the ids, so that the order of the rows changes no bit.
+        let mut order: Vec<usize> = (0..results.len()).collect();
+        order.sort_by_key(|&series| forecasts.series.key(series));
+        let results: Vec<&SeriesResult> =
+            order.into_iter().map(|series| &results[series]).collect();
+
+        let (name, models) = (options.ensemble_name(), &forecasts.models.names);
+        let scores = rank(name, models, &results);
+        let beat_us =
+            scores.iter().filter(|score| score.ratio.is_some_and(|ratio| ratio < 1.0 - TIE));
+        let weighed = results.iter().filter(|result| !result.latest_weights.is_empty());
+        let mut counts = Counts::default();
+        results.iter().for_each(|result| counts += result.counts);
+        let mut summary = Self {
+            name: name.to_owned(),
+            method: plan.settings.method,
+            loss: plan.loss,
+            rows: forecasts.table.rows(),
+            series: (0..results.len()).filter(|&series| !forecasts.rows(series).is_empty()).count(),
+            models: models.clone(),
+            carried: forecasts.models.carried.clone(),
+            time_rule: time_rule(options, forecasts, actuals, &results),
+            lost_to: beat_us.map(|score| score.name.clone()).collect(),
+            scores,
+            correction: weighed.clone().map(|it| it.latest_correction).sum::<f64>()
+                / weighed.count().max(1) as f64
+                + 0.0,
+            intervals: interval_scores(&results),
+            certificate: certificate_totals(models, &results),
+            counts,
+            outstanding: results.iter().map(|result| result.outstanding).sum(),
+            absent_forecasts,
+            empty_rows,
+            short_rows: forecasts.table.typed.as_ref().map_or(0, |typed| typed.short_rows),
+            warnings: Vec::new(),
+        };
+        summary.warnings = summary.find_warnings(actuals);
+        summary
+    }
+
+    fn find_warnings(&self, actuals: &Actuals) -> Vec<String> {
+        let Counts { rounds, informed, answered, unmatched, .. } = self.counts;
+        let learns = !matches!(self.method, Method::Mean | Method::Median);
+        let mut warnings = Vec::new();
+        if answered == 0 && unmatched > 0 {
+            warnings.push("No actual matches a forecast. Check that ids and times are spelled alike in both tables.".into());
+        } else if learns && answered > 0 && 3 * informed < 2 * rounds {
+            warnings.push(format!(
+                "Too few windows to learn from: {} of {} rounds were issued before their series had any \
+                 actual. Give more history, such as a larger n_windows in cross_validation.",
+                super::grouped(rounds - informed),
+                super::grouped(rounds)
+            ));
+        }
+        if actuals.ignores_inline {
+            warnings.push("The actuals in the table of forecasts were not used, as the dated ones replace them.".into());
+        }
+        // Such a column is the actual under another name, and would leak it.
+        let flawless = self
+            .scores
+            .iter()
+            .filter(|it| it.kind == Kind::Model && it.rows >= 20.0 && it.loss == Some(0.0));
+        if self.scores.iter().any(|score| score.loss > Some(0.0)) {
+            warnings.extend(flawless.map(|score| {
+                let name = crate::error::quoted(&score.name);
+                format!("{name} equals the actual in every row. If it is no forecast, leave it out with --models.")
+            }));
+        }
+        warnings
+    }
+}
+
+fn rank(name: &str, models: &[String], results: &[&SeriesResult]) -> Vec<Score> {
+    let (mut averages, mut records) =
+        ([Record::default(); 2], vec![Record::default(); models.len()]);
+    for result in results {
+        averages.iter_mut().zip(result.averages).for_each(|(record, tally)| record.add(tally));
+        for (slot, &(model, tally)) in result.models.iter().enumerate() {
+            records[model as usize].add(tally);
+            records[model as usize].weight += result.latest_weights.get(slot).unwrap_or(&0.0);
+        }
+    }
+    let weighed = results.iter().filter(|result| !result.latest_weights.is_empty()).count();
+    let all = averages[0].tally;
+    let own = Record { tally: Tally { theirs: all.ours, ..all }, ..Record::default() };
+    let mut scores = vec![own.score(name, Kind::Ensemble, 0)];
+    scores.extend(
+        averages.iter().zip(["mean", "median"]).map(|(it, name)| it.score(name, Kind::Average, 0)),
+    );
+    scores
+        .extend(records.iter().zip(models).map(|(it, name)| it.score(name, Kind::Model, weighed)));
+    let place = |score: &Score| {
+        score.ratio.map_or(f64::INFINITY, |it| if (it - 1.0).abs() <= TIE { 1.0 } else { it })
+    };
+    scores.sort_by(|a, b| place(a).total_cmp(&place(b)));
+    scores
+}
+
+fn interval_scores(results: &[&SeriesResult]) -> Vec<IntervalScore> {
+    let mut totals = Vec::new();
+    results
+        .iter()
+        .flat_map(|result| &result.coverages)
+        .for_each(|coverage| coverage.add_to(&mut totals));
+    let scored = totals.iter().filter(|total| total.intervals > 0.0);
+    let score = |total: &belated::ensemble::Coverage| IntervalScore {
+        level: (total.nominal * 1e8).round() / 1e6,
+        coverage: 100.0 * total.hits / total.intervals,
+        width: total.width / total.intervals,
+        rows: total.intervals,
+    };
+    scored.map(score).collect()
+}
+
+fn certificate_totals(models: &[String], results: &[&SeriesResult]) -> Option<CertificateTotals> {
+    let all = || results.iter().filter_map(|result| result.certificate);
+    let first = all().next()?.model;
+    Some(CertificateTotals {
+        model: all().all(|it| it.model == first).then(|| models[first as usize].clone()),
+        rows: all().map(|it| it.tally.rows).sum(),
+        loss: all().map(|it| it.tally.ours).sum(),
+        excess_loss: all().map(|it| it.excess_loss).sum(),
+        regret: all().map(|it| it.regret).sum(),
+        bound: all().map(|it| it.bound).sum(),
+    })
+}
+
+fn time_rule(
+    options: &Options,
+    forecasts: &Forecasts,
+    actuals: &Actuals,
+    results: &[&SeriesResult],
+) -> String {
+    let period = results.iter().filter_map(|result| result.period).max();
+    let order = if forecasts.layout.time.is_some() { "" } else { ", in row order" };
+    match (options.delay, &options.lag, period) {
+        (Some(0), ..) => format!("Each forecast knew all of its series' earlier actuals{order}."),
+        (Some(delay), ..) => {
+            format!("Each forecast knew its series' earlier actuals but the latest {delay}{order}.")
+        }
+        _ if actuals.is_dated() => "Each actual was known from its as_of.".to_owned(),
+        (_, Some(lag), _) => format!("Each actual was known {} after its target time.", lag.trim()),
+        (_, _, Some(period)) => format!(
+            "Each actual was known at the end of its {0}, since cutoffs fall inside {0}s (--lag overrides this).",
+            period.name()
+        ),
+        _ => "Each actual was known at its target time.".to_owned(),
+    }
+}

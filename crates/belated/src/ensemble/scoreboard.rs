@@ -1,0 +1,156 @@
+//! The losses of an ensemble and its rivals, on the same rows.
+
+use serde::{Deserialize, Serialize};
+
+use super::blend::Scratch;
+use super::round::{Interval, Issued, Level, News};
+use crate::Loss;
+use crate::kernel::order::{count_and_sum, median};
+use crate::kernel::sweep;
+
+/// A rival's total loss and the ensemble's, over the rows where both have a forecast.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    /// The number of rows, or the sum of their weights.
+    pub rows: f64,
+    /// The rival's loss.
+    pub theirs: f64,
+    /// The ensemble's loss.
+    pub ours: f64,
+}
+
+impl std::ops::AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.rows += other.rows;
+        self.theirs += other.theirs;
+        self.ours += other.ours;
+    }
+}
+
+/// How intervals of one nominal coverage have done, as they were issued.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Coverage {
+    /// The share of actuals that they should hold.
+    pub nominal: f64,
+    /// How many have an actual.
+    pub intervals: f64,
+    /// How many hold their actual.
+    pub hits: f64,
+    /// The sum of their widths.
+    pub width: f64,
+}
+
+impl Coverage {
+    /// Adds this to the entry of its nominal coverage in a sorted list.
+    pub fn add_to(self, list: &mut Vec<Self>) {
+        let at = list.partition_point(|entry| entry.nominal < self.nominal - SAME_LEVEL);
+        match list.get_mut(at).filter(|entry| entry.nominal <= self.nominal + SAME_LEVEL) {
+            Some(entry) => {
+                entry.intervals += self.intervals;
+                entry.hits += self.hits;
+                entry.width += self.width;
+            }
+            None => list.insert(at, self),
+        }
+    }
+}
+
+const SAME_LEVEL: f64 = 1e-10;
+
+/// Running totals against the latest actuals.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Scoreboard {
+    /// Against the mean of the models.
+    pub mean: Tally,
+    /// Against the median of the models.
+    pub median: Tally,
+    /// Of tracked or borrowed intervals, and of those between levels that mirror each other.
+    pub coverages: Vec<Coverage>,
+    rows: Vec<f64>,
+    theirs: Vec<f64>,
+    ours: Vec<f64>,
+}
+
+impl Scoreboard {
+    /// Against the model in this position.
+    pub fn model(&self, model: usize) -> Tally {
+        let tally = |&rows| Tally { rows, theirs: self.theirs[model], ours: self.ours[model] };
+        self.rows.get(model).map(tally).unwrap_or_default()
+    }
+
+    #[inline]
+    pub(super) fn record(
+        &mut self,
+        loss: &impl Loss,
+        issued: &Issued,
+        news: News,
+        scratch: &mut Scratch,
+    ) {
+        if self.rows.len() < issued.models {
+            for totals in [&mut self.rows, &mut self.theirs, &mut self.ours] {
+                totals.resize(issued.models, 0.0);
+            }
+        }
+        scratch.more.resize(issued.models, 0.0);
+        for (actual, sign) in news.signed(loss) {
+            for (index, level) in issued.answered() {
+                self.record_level(loss, level, issued.inputs(index), actual, sign, scratch);
+            }
+            for Interval { coverage, low, high } in
+                issued.intervals.iter().copied().chain(mirrored(issued))
+            {
+                let hits = sign * f64::from(low <= actual && actual <= high);
+                Coverage { nominal: coverage, intervals: sign, hits, width: sign * (high - low) }
+                    .add_to(&mut self.coverages);
+            }
+        }
+    }
+
+    #[inline]
+    fn record_level(
+        &mut self,
+        loss: &impl Loss,
+        level: &Level,
+        inputs: &[f64],
+        actual: f64,
+        sign: f64,
+        scratch: &mut Scratch,
+    ) {
+        let (weight, zero) = (sign * level.weight, 0.0);
+        let score = |forecast| weight * loss.value(forecast, actual, level.level);
+        let own = score(level.forecast);
+        loss.values(inputs, actual, level.level, &mut scratch.more);
+        let (Self { rows, theirs, ours, .. }, losses) = (&mut *self, &scratch.more);
+        sweep!(read(inputs, losses) write(rows, theirs, ours) with(weight, own, zero) {
+            let absent = inputs.is_nan();
+            rows += absent.select(zero, weight);
+            theirs += absent.select(zero, weight * losses);
+            ours += absent.select(zero, own);
+        });
+        let (count, sum) = count_and_sum(inputs);
+        let middle = if level.median.is_nan() {
+            median(inputs, count, &mut scratch.values)
+        } else {
+            level.median
+        };
+        self.mean += Tally { rows: weight, theirs: score(sum / count), ours: own };
+        self.median += Tally { rows: weight, theirs: score(middle), ours: own };
+    }
+}
+
+/// The intervals between the levels `q` and `1 - q` of a round.
+#[inline]
+fn mirrored(issued: &Issued) -> impl Iterator<Item = Interval> {
+    let levels = &issued.levels[..];
+    levels.iter().take_while(|low| low.level < 0.5).filter_map(|low| {
+        let high =
+            levels.get(levels.partition_point(|it| it.level < 1.0 - low.level - SAME_LEVEL))?;
+        let is_pair =
+            high.level + low.level <= 1.0 + SAME_LEVEL && !(high.forecast - low.forecast).is_nan();
+        is_pair.then_some(Interval {
+            coverage: 1.0 - 2.0 * low.level,
+            low: low.forecast,
+            high: high.forecast,
+        })
+    })
+}

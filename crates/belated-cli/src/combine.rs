@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use belated_tables::format::is_standard_stream;
 use belated_tables::read::{ReadOptions, read_table};
 use belated_tables::write::{Staged, check_writable, write_table};
-use belated_tables::{Error, Options, Result, Summary, Workers, combine};
+use belated_tables::{Batch, Combiner, Error, Options, Result, Summary, Workers, combine};
 
 use crate::progress::with_progress;
 
@@ -16,15 +16,22 @@ use crate::progress::with_progress;
 #[derive(clap::Args)]
 pub struct Combine {
     /// The table of forecasts, or - for standard input
-    forecasts: PathBuf,
+    #[arg(required_unless_present = "state")]
+    forecasts: Option<PathBuf>,
     /// A table of actuals; with a column as_of, it may hold revisions
     #[arg(long, value_name = "FILE")]
     actuals: Option<PathBuf>,
+    /// Continue from this file and save to it; then the forecasts or the actuals may be absent
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+    /// Replace forecasts that were issued with other inputs, if their actuals are not yet known
+    #[arg(long, requires = "state")]
+    reissue: bool,
     /// Write the input with the combined forecast added, as CSV or Parquet; - for standard output
-    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    #[arg(short, long, requires = "forecasts", value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
     /// Write each row's weights and correction
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    #[arg(long, requires = "forecasts", value_name = "FILE", help_heading = "Output")]
     weights: Option<PathBuf>,
     /// Write each series' certificate: excess_loss <= regret <= bound
     #[arg(long, value_name = "FILE", help_heading = "Output")]
@@ -42,17 +49,13 @@ impl Combine {
         self.check_paths()?;
         let workers = Workers::new(self.options.threads);
         let summary = with_progress(&workers, || self.work(&workers))?;
-        let text = match self.json {
-            true => serde_json::to_string_pretty(&summary)
-                .map_err(|error| Error::io("JSON")(error.into()))?,
-            false => summary.to_string(),
-        };
+        let text = crate::render(&summary, self.json)?;
         if self.outputs().any(is_standard_stream) {
             crate::note(text.trim_end());
             return Ok(());
         }
         crate::print(text.trim_end())?;
-        if self.outputs().next().is_none() && !self.json {
+        if self.outputs().next().is_none() && self.state.is_none() && !self.json {
             crate::note("\nNothing was written. Add -o FILE to keep the combined forecasts.");
         }
         Ok(())
@@ -68,29 +71,37 @@ impl Combine {
     /// Refuses, before any work, outputs that would destroy an input or each other.
     fn check_paths(&self) -> Result<()> {
         self.outputs().try_for_each(check_writable)?;
-        let inputs = [Some(&self.forecasts), self.actuals.as_ref()]
-            .into_iter()
-            .flatten()
-            .map(PathBuf::as_path);
-        crate::paths::refuse_overlap(inputs, self.outputs())
+        let inputs = [&self.forecasts, &self.actuals].into_iter().flatten().map(PathBuf::as_path);
+        crate::paths::refuse_overlap(inputs, self.outputs().chain(self.state.as_deref()))
     }
 
     fn work(&self, workers: &Workers) -> Result<Summary> {
-        let reading = self.options.read_options()?;
-        let forecasts = read_table(&self.forecasts, &reading, workers)?;
-        let reading = ReadOptions { sheet: None, ..reading };
-        let actuals =
-            self.actuals.as_deref().map(|path| read_table(path, &reading, workers)).transpose()?;
-        let outcome = combine(forecasts, actuals, &self.options, workers)?;
+        let live = self.state.as_deref().map(|path| Combiner::open(path, self.options.clone()));
+        let live = live.transpose()?;
+        let reading = match &live {
+            Some(live) => live.options()?.read_options()?,
+            None => self.options.read_options()?,
+        };
+        let read = |path: &Option<PathBuf>, reading: &ReadOptions| {
+            path.as_deref().map(|path| read_table(path, reading, workers)).transpose()
+        };
+        let forecasts = read(&self.forecasts, &reading)?;
+        let actuals = read(&self.actuals, &ReadOptions { sheet: None, ..reading })?;
 
-        let tables = [
-            self.weights.as_ref().zip(outcome.weights()?),
-            self.certificates.as_ref().map(|path| (path, outcome.certificates())),
-            self.output.as_ref().map(|path| (path, outcome.table())),
-        ];
-        // Every file is opened, then written, then put in place, so that a failure leaves none.
-        let stage = |(path, table): (&PathBuf, _)| Ok((Staged::create(path)?, table));
-        let mut files = tables.into_iter().flatten().map(stage).collect::<Result<Vec<_>>>()?;
+        // Every file is opened, then written, then put in place, so that a failure leaves none. The
+        // state is saved before any is written, so that no forecast gets out without being recorded.
+        let stage = |path: &Option<PathBuf>| path.as_deref().map(Staged::create).transpose();
+        let files = [stage(&self.weights)?, stage(&self.certificates)?, stage(&self.output)?];
+        let outcome = match (live, forecasts) {
+            (Some(mut live), forecasts) => live
+                .run(Batch { forecasts, actuals, cutoff: None, reissue: self.reissue }, workers)?,
+            (None, Some(forecasts)) => combine(forecasts, actuals, &self.options, workers)?,
+            (None, None) => return Err(Error::Usage("name a table of forecasts".to_owned())),
+        };
+        let certificates = self.certificates.as_ref().map(|_| outcome.certificates());
+        let tables = [outcome.weights()?, certificates, Some(outcome.table())];
+        let mut files: Vec<_> =
+            files.into_iter().zip(tables).filter_map(|(file, table)| file.zip(table)).collect();
         files.iter_mut().try_for_each(|(file, table)| write_table(table, file, workers))?;
         files.into_iter().try_for_each(|(file, _)| file.commit())?;
         Ok(outcome.summary)

@@ -1,6 +1,7 @@
 //! The `belated` command, as a function that the binary and the Python package both call.
 
 mod combine;
+mod explain;
 mod learn;
 mod paths;
 mod progress;
@@ -24,6 +25,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Combine(Box<combine::Combine>),
+    Explain(explain::Explain),
     Learn(Box<learn::Arguments>),
     Simulate(Box<simulate::Arguments>),
 }
@@ -32,6 +34,7 @@ impl Command {
     fn run(self) -> Result<()> {
         match self {
             Self::Combine(arguments) => arguments.run(),
+            Self::Explain(arguments) => arguments.run(),
             Self::Learn(arguments) => arguments.run(),
             Self::Simulate(arguments) => simulate::run(*arguments),
         }
@@ -57,6 +60,16 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
             note(format_args!("error: {error}"));
             if error.is_users() { 2 } else { 1 }
         }
+    }
+}
+
+/// A result as people read it, or as JSON.
+fn render(result: &(impl std::fmt::Display + serde::Serialize), json: bool) -> Result<String> {
+    match json {
+        true => {
+            serde_json::to_string_pretty(result).map_err(|error| Error::io("JSON")(error.into()))
+        }
+        false => Ok(result.to_string()),
     }
 }
 

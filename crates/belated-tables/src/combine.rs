@@ -39,17 +39,31 @@ pub fn combine(
     if actuals.is_empty() {
         return Err(missing(table, options.target(), ", or give the actuals with --actuals"));
     }
-    let plan = Plan::new(options, &forecasts, &actuals)?;
-    actuals.check(plan.loss.domain())?;
-    let absent = forecasts.models.check(table, plan.loss.domain(), workers)?;
-
-    let sink = Sink::new(
-        &plan,
-        table.rows(),
-        options.keep_weights.then_some(forecasts.models.names.len()),
-    );
-    let series =
-        Job { forecasts: &forecasts, actuals: &actuals, plan: &plan, sink: &sink, workers }
-            .run()?;
+    let plan = Plan::new(options, &forecasts, actuals.is_dated())?;
+    let (sink, absent) = prepare(options, &forecasts, &actuals, &plan, workers)?;
+    let job = Job {
+        forecasts: &forecasts,
+        actuals: &actuals,
+        plan: &plan,
+        sink: &sink,
+        workers,
+        live: None,
+    };
+    let series = job.run()?;
     Ok(Outcome::new(options, forecasts, actuals, plan, series, sink, absent))
+}
+
+/// Refuses numbers that the plan's loss cannot score. Returns the result's empty columns, and how
+/// many forecasts are absent.
+pub(crate) fn prepare(
+    options: &Options,
+    forecasts: &Forecasts,
+    actuals: &Actuals,
+    plan: &Plan,
+    workers: &Workers,
+) -> Result<(Sink, usize)> {
+    let Forecasts { table, models, .. } = forecasts;
+    actuals.check(plan.loss.domain())?;
+    let absent = models.check(table, plan.loss.domain(), workers)?;
+    Ok((Sink::new(plan, table.rows(), options.keep_weights.then_some(models.names.len())), absent))
 }

@@ -4,12 +4,12 @@ use belated::StandardLoss;
 use belated::ensemble::{Method, Settings};
 
 use crate::error::{listed, quoted};
-use crate::input::{Actuals, Band, Forecasts};
+use crate::input::{Band, Forecasts};
 use crate::time::Lag;
 use crate::{Error, Options, Result, same_name};
 
-const DEFAULT_WINDOW: u32 = 30;
-const DEFAULT_WAIT: u32 = 1000;
+pub(crate) const DEFAULT_WINDOW: u32 = 30;
+pub(crate) const DEFAULT_WAIT: u32 = 1000;
 
 /// What a job will do.
 #[derive(Clone, Debug)]
@@ -32,6 +32,8 @@ pub struct Plan {
     pub infers_periods: bool,
     /// Whether each round is an issue of its own, as under `--delay`.
     pub is_one_step: bool,
+    /// Whether an actual can come again with another value: it is dated, or the job is live.
+    pub is_revisable: bool,
     /// For how many issues an actual may be revised; 0 if none can be.
     pub window: u32,
     /// For how many issues a round waits for its actual.
@@ -43,7 +45,11 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub(crate) fn new(options: &Options, forecasts: &Forecasts, actuals: &Actuals) -> Result<Self> {
+    pub(crate) fn new(
+        options: &Options,
+        forecasts: &Forecasts,
+        is_revisable: bool,
+    ) -> Result<Self> {
         let usage = |problem: &str| Err(Error::Usage(problem.to_owned()));
         let (table, models) = (&forecasts.table, &forecasts.models);
         let has_levels = forecasts.layout.level.is_some();
@@ -142,11 +148,19 @@ impl Plan {
                 && options.delay.is_none()
                 && forecasts.targets.clock() != crate::time::Clock::Count,
             is_one_step: options.delay.is_some(),
-            window: if actuals.is_dated() { options.window.unwrap_or(DEFAULT_WINDOW) } else { 0 },
+            is_revisable,
+            window: if is_revisable { options.window.unwrap_or(DEFAULT_WINDOW) } else { 0 },
             wait: options.wait.unwrap_or(DEFAULT_WAIT),
             is_pooled: can_pool,
             against: against.transpose()?,
         })
+    }
+
+    /// Every band that is read of each model: those combined, and then the borrowed ends.
+    pub fn inputs(&self) -> impl Iterator<Item = Band> + Clone {
+        let ends =
+            self.borrowed.iter().flat_map(|&percent| [Band::Low(percent), Band::High(percent)]);
+        self.bands.iter().copied().chain(ends)
     }
 
     /// The level at which a band is scored in a table without a column of levels.

@@ -4,37 +4,25 @@ use std::fs::{File, TryLockError};
 use std::io::{ErrorKind, Read, Write};
 use std::path::Path;
 
+use belated_tables::state::Envelope;
 use belated_tables::write::Staged;
 use belated_tables::{Error, Result};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::Stream;
 
 const TITLE: &[u8] = b"belated linear model\n";
-const VERSION: u8 = 1;
+const ENVELOPE: Envelope = Envelope { title: TITLE, version: 1, owner: "a linear model" };
 
 impl Stream {
     /// Everything that a later run needs to go on exactly.
     pub fn to_bytes(&mut self) -> Result<Vec<u8>> {
         self.model.shrink();
-        let body = postcard::to_stdvec(self).map_err(|error| Error::State(error.to_string()))?;
-        Ok([TITLE, &[VERSION], &xxh3_64(&body).to_le_bytes(), &body].concat())
+        ENVELOPE.seal(self)
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote. Errors call it `name`.
     pub fn from_bytes(bytes: &[u8], name: &str) -> Result<Self> {
-        let refuse = |problem: &str| Error::State(format!("{name} {problem}"));
-        let damaged = || refuse("is damaged; restore it from a copy, or start anew without it");
-        let Some([version, rest @ ..]) = bytes.strip_prefix(TITLE) else {
-            return Err(refuse("is not the state of a linear model; name another file"));
-        };
-        if *version != VERSION {
-            return Err(refuse("was saved by a later version of belated; upgrade"));
-        }
-        let checked =
-            rest.split_first_chunk().filter(|it| u64::from_le_bytes(*it.0) == xxh3_64(it.1));
-        let mut stream: Self =
-            postcard::from_bytes(checked.ok_or_else(damaged)?.1).map_err(|_| damaged())?;
+        let mut stream: Self = ENVELOPE.open(bytes, name)?;
         let waiting = stream.waiting.values().map(|it| (&it.id, it.ticket));
         let pending = waiting.chain(stream.arrivals.iter().map(|it| (&it.id, it.ticket)));
         let named = pending.filter(|(id, _)| !id.is_empty());

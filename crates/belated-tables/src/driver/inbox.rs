@@ -8,8 +8,8 @@ use crate::input::Actual;
 use crate::time::{DAY, Period};
 
 /// What a forecast may know.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Horizon {
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Horizon {
     pub cutoff: i64,
     /// The latest target whose period is over.
     pub last_complete: i64,
@@ -30,7 +30,7 @@ impl Horizon {
 /// It is judged from the issues so far and not from the whole table, so that later rows cannot
 /// change what an earlier forecast knew.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Calendar {
+pub(crate) struct Calendar {
     targets: Period,
     cutoffs: Period,
 }
@@ -72,13 +72,13 @@ impl Calendar {
 
 /// Every version of a series' actuals.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Inbox {
-    /// Ordered by target and then by `as_of`.
-    versions: Vec<Actual>,
+pub(crate) struct Inbox {
+    /// Ordered by target and then by `as_of`. Between live jobs, old ones are kept elsewhere.
+    pub versions: Vec<Actual>,
     /// Those not yet handed over, ordered by when they are known and then by target.
-    queue: VecDeque<Actual>,
-    /// The latest target of those handed over.
-    latest_target: Option<i64>,
+    pub queue: VecDeque<Actual>,
+    /// Of those handed over, the one with the latest target.
+    pub latest: Option<Actual>,
 }
 
 impl Inbox {
@@ -86,7 +86,7 @@ impl Inbox {
     pub fn new(versions: Vec<Actual>) -> Self {
         let mut queue = versions.clone();
         queue.sort_by_key(|actual| actual.as_of);
-        Self { versions, queue: queue.into(), latest_target: None }
+        Self { versions, queue: queue.into(), latest: None }
     }
 
     /// The next actual that is known at `horizon`.
@@ -97,14 +97,16 @@ impl Inbox {
             0 => self.queue.pop_front(),
             later => self.queue.remove(later),
         }?;
-        self.latest_target = self.latest_target.max(Some(actual.target));
+        if self.latest.is_none_or(|latest| latest.target <= actual.target) {
+            self.latest = Some(actual);
+        }
         Some(actual)
     }
 
     /// The latest version of a target that has been handed over by `horizon`.
     #[inline]
     pub fn known(&self, target: i64, horizon: Horizon) -> Option<Actual> {
-        if Some(target) > self.latest_target {
+        if self.latest.is_none_or(|latest| latest.target < target) {
             return None;
         }
         self.versions_of(target).iter().rfind(|actual| horizon.reaches(actual)).copied()
@@ -117,7 +119,8 @@ impl Inbox {
         before.is_some_and(|before| before.value == actual.value)
     }
 
-    fn versions_of(&self, target: i64) -> &[Actual] {
+    /// Every version of one target, oldest first.
+    pub fn versions_of(&self, target: i64) -> &[Actual] {
         let rest = &self.versions[self.versions.partition_point(|actual| actual.target < target)..];
         &rest[..rest.partition_point(|actual| actual.target == target)]
     }

@@ -3,6 +3,8 @@
 //! A series takes the actuals that are known just before each of its own cutoffs, and then plays
 //! that cutoff's rounds. Series meet only in a pool: the few that hold its seats run first, in
 //! step, and record what is shared at each cutoff. All others just read that, and run in parallel.
+//!
+//! A live job is the same, except that series and pools start from a saved state and return to it.
 
 mod inbox;
 mod open;
@@ -13,11 +15,16 @@ mod series;
 mod sink;
 
 use belated::ensemble::Pool;
+use serde::{Deserialize, Serialize};
 
+pub(crate) use inbox::Inbox;
+pub(crate) use rounds::partial_forecasts;
+pub(crate) use series::Series;
 pub use series::{Counts, SeriesCertificate, SeriesResult};
 pub(crate) use sink::Sink;
 
 use crate::input::{Actuals, Forecasts};
+use crate::state::Live;
 use crate::{Plan, Result, Workers};
 use run::Run;
 use seats::{Seats, Turn};
@@ -30,6 +37,16 @@ pub(crate) struct Job<'a> {
     pub plan: &'a Plan,
     pub sink: &'a Sink,
     pub workers: &'a Workers,
+    pub live: Option<&'a Live<'a>>,
+}
+
+/// What the series of one pool have in common.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Shared {
+    /// The latest cutoff at which the pool learned.
+    pub learned: Option<i64>,
+    seats: Seats,
+    pool: Pool,
 }
 
 /// A pool as it stood at each cutoff of its seated series.
@@ -41,17 +58,12 @@ impl<'a> Job<'a> {
         let Self { forecasts, workers, .. } = self;
         workers.begin("combining", forecasts.table.rows());
         let (series, cells) = (forecasts.series.len(), self.cells(forecasts.table.rows()));
-        let pool_of = |series: usize| {
-            forecasts
-                .pools
-                .as_ref()
-                .and_then(|(pools, _)| pools.get(series))
-                .map_or(0, |&pool| pool as usize)
-        };
+        let pool_of = |series: usize| forecasts.pool_of(series).0;
         let mut members =
             vec![Vec::new(); forecasts.pools.as_ref().map_or(1, |(_, names)| names.len().max(1))];
         if self.plan.is_pooled {
-            (0..series).for_each(|series| members[pool_of(series)].push(series));
+            let playing = (0..series).filter(|&series| !self.rows(series).is_empty());
+            playing.for_each(|series| members[pool_of(series)].push(series));
         }
         let mut results: Vec<Option<SeriesResult>> = vec![None; series];
         let mut histories = Vec::new();
@@ -66,26 +78,50 @@ impl<'a> Job<'a> {
         })
     }
 
+    /// The rows of a series that are to be played, in order.
+    #[inline]
+    pub fn rows(self, series: usize) -> &'a [u32] {
+        self.live.and_then(|live| live.unplayed(series)).unwrap_or(self.forecasts.rows(series))
+    }
+
     fn cells(self, rows: usize) -> usize {
         rows * self.forecasts.models.names.len() * self.plan.bands.len()
     }
 
     /// Runs the members of a pool that ever hold a seat, cutoff by cutoff.
     fn run_seated(self, members: &[usize]) -> Result<(History, Vec<(usize, SeriesResult)>)> {
-        let (seated, turns) = Seats::default().schedule(self.forecasts, members);
+        let saved = self.live.zip(members.first().map(|&first| self.forecasts.pool_of(first).1));
+        let Shared { mut learned, mut seats, mut pool } =
+            saved.map(|(live, name)| live.pool(name)).transpose()?.unwrap_or_default();
+        let (seated, turns) = seats.schedule(self, members);
         let mut runs =
             seated.iter().map(|&series| Run::new(self, series)).collect::<Result<Vec<_>>>()?;
-        let (mut pool, mut history) = (Pool::default(), History::new());
+        let mut history = History::from_iter(learned.map(|cutoff| (cutoff, pool.clone())));
         for turns in turns.chunk_by(|a, b| a.cutoff == b.cutoff) {
+            let cutoff = turns[0].cutoff;
+            // Under `--delay`, a series that has paused can be behind its saved pool.
+            if Some(cutoff) < learned {
+                self.each_turn(&mut runs, turns, |run, _| {
+                    run.take_queue(false)?;
+                    run.play_issue(Some(&Pool::default()))
+                })?;
+                continue;
+            }
             self.each_turn(&mut runs, turns, |run, turn| run.take_queue(turn.is_seated))?;
             turns
                 .iter()
                 .filter(|turn| turn.is_seated)
                 .for_each(|turn| runs[turn.run].teach(&mut pool));
-            if pool.settle() && seated.len() < members.len() {
-                history.push((turns[0].cutoff, pool.clone()));
+            if pool.settle() {
+                learned = Some(cutoff);
+                if seated.len() < members.len() {
+                    history.push((cutoff, pool.clone()));
+                }
             }
             self.each_turn(&mut runs, turns, |run, _| run.play_issue(Some(&pool)))?;
+        }
+        if let Some((live, name)) = saved {
+            live.save_pool(name, &Shared { learned, seats, pool })?;
         }
         let results = self.workers.try_map(self.cells(turns.len()), runs, Run::finish)?;
         Ok((history, seated.into_iter().zip(results).collect()))

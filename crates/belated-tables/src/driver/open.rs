@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// A round that may still hear of its actual.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Open {
+pub(crate) struct Open {
     pub target: i64,
     pub cutoff: i64,
     /// `None` once it is closed.
@@ -21,7 +21,7 @@ pub(super) struct Open {
 
 /// Open rounds, ordered by target and then by cutoff.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct OpenRounds {
+pub(crate) struct OpenRounds {
     rounds: VecDeque<Open>,
     /// How many rounds at the back were added since the order was last restored.
     unsorted: usize,
@@ -100,8 +100,8 @@ impl OpenRounds {
         Ok(())
     }
 
-    /// How many rounds have no actual yet.
-    pub fn unanswered(&self) -> usize {
-        self.rounds.iter().filter(|round| round.ticket.is_some() && !round.is_answered).count()
+    /// The rounds that have no actual yet.
+    pub fn unanswered(&self) -> impl Iterator<Item = &Open> {
+        self.rounds.iter().filter(|round| round.ticket.is_some() && !round.is_answered)
     }
 }

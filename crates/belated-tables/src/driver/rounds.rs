@@ -32,15 +32,13 @@ pub(super) struct Rounds<'a> {
 impl<'a> Rounds<'a> {
     /// Starts on the `rows` of a series whose ensemble already has the `known` models.
     pub fn new(forecasts: &'a Forecasts, plan: &'a Plan, rows: &'a [u32], known: &[u32]) -> Self {
-        let ends =
-            plan.borrowed.iter().flat_map(|&percent| [Band::Low(percent), Band::High(percent)]);
         let mut rounds = Self {
             forecasts,
             plan,
             rows,
             at: 0,
             joins: Vec::new(),
-            bands: plan.bands.iter().copied().chain(ends).collect(),
+            bands: plan.inputs().collect(),
             block: Vec::new(),
             span: 0..0,
             levels: plan.bands.iter().map(|&band| plan.level_of(band)).collect(),
@@ -161,7 +159,7 @@ impl<'a> Rounds<'a> {
 }
 
 /// How many models give some of a question's levels but not all.
-pub(super) fn partial_forecasts(question: &Question) -> u64 {
+pub(crate) fn partial_forecasts(question: &Question) -> u64 {
     let (levels, all) = (question.levels.len(), question.forecasts);
     if levels == 1 {
         return 0;

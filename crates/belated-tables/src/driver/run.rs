@@ -8,6 +8,7 @@ use super::inbox::{Horizon, Inbox};
 use super::open::Open;
 use super::rounds::{Rounds, partial_forecasts};
 use super::series::{Series, SeriesResult};
+use crate::state::{Recorder, Round};
 use crate::{Error, Result};
 
 /// Progress is reported after this many rows.
@@ -17,12 +18,12 @@ pub(super) struct Run<'a> {
     job: Job<'a>,
     series: Series,
     rounds: Rounds<'a>,
-    /// The rows of the issue at hand, and what it may know.
+    /// In a live job, what writes the series and its forecasts to the state.
+    recorder: Option<Box<Recorder<'a>>>,
+    /// The rows of the issue at hand.
     issue: &'a [u32],
-    horizon: Horizon,
     advice: Advice,
-    /// The account of the latest round: its weights and correction, and a buffer for one level's.
-    latest: (Vec<f64>, f64),
+    /// A buffer for one level's weights.
     weights: Vec<f64>,
     unreported: usize,
 }
@@ -30,15 +31,21 @@ pub(super) struct Run<'a> {
 impl<'a> Run<'a> {
     pub fn new(job: Job<'a>, number: usize) -> Result<Self> {
         let Job { forecasts, actuals, plan, .. } = job;
-        let series = Series::new(plan, Inbox::new(actuals.of(forecasts, number, plan.lag)?))?;
+        let given = actuals.of(forecasts, number, plan.lag)?;
+        let (series, recorder) = match job.live {
+            Some(live) => {
+                let (series, recorder) = Recorder::resume(job, live, number, given)?;
+                (series, Some(Box::new(recorder)))
+            }
+            None => (Series::new(plan, Inbox::new(given))?, None),
+        };
         Ok(Self {
-            rounds: Rounds::new(forecasts, plan, forecasts.rows(number), &series.models),
+            rounds: Rounds::new(forecasts, plan, job.rows(number), &series.models),
             job,
             series,
+            recorder,
             issue: &[],
-            horizon: Horizon::END,
             advice: Advice::default(),
-            latest: Default::default(),
             weights: Vec::new(),
             unreported: 0,
         })
@@ -58,7 +65,11 @@ impl<'a> Run<'a> {
         let (first, target) = (issue[0] as usize, |row: u32| targets.values[row as usize]);
         let cutoff = forecasts.cutoffs[first];
         self.issue = issue;
-        self.horizon = if plan.infers_periods {
+        // A live job may add to an issue, which then knows no more than it did.
+        if Some(cutoff) <= series.cutoff() {
+            return Ok(());
+        }
+        series.horizon = if plan.infers_periods {
             let local =
                 issue.iter().map(|&row| target(row) + targets.offset(row as usize, target(row)));
             series.calendar.horizon(cutoff, targets.offset(first, cutoff), local)
@@ -72,7 +83,7 @@ impl<'a> Run<'a> {
             time >= target(issue[0])
                 && issue.binary_search_by_key(&time, |&row| target(row)).is_ok()
         };
-        series.take_queue(plan, self.horizon, is_own)?;
+        series.take_queue(plan, series.horizon, is_own)?;
         series.expire(plan, cutoff)
     }
 
@@ -93,8 +104,11 @@ impl<'a> Run<'a> {
                 pool.advise(&series.models, &mut self.advice);
             }
             let (rows, question) = self.rounds.next(&series.models);
-            let (row, cutoff) = (rows[0] as usize, self.horizon.cutoff);
-            let target = forecasts.targets.values[row];
+            let row = rows[0] as usize;
+            let (cutoff, target) = (forecasts.cutoffs[row], forecasts.targets.values[row]);
+            if let Some(recorder) = &mut self.recorder {
+                step = recorder.begin_round(series, rows, question.as_ref())?;
+            }
             if let Some(question) = question {
                 series.counts.rounds += 1;
                 series.counts.informed += u64::from(series.counts.answered > 0);
@@ -112,11 +126,14 @@ impl<'a> Run<'a> {
                     due,
                     deadline,
                 });
-                if !sink.weights.is_empty() || self.next_cutoff().is_none() {
+                if !sink.weights.is_empty()
+                    || self.recorder.is_some()
+                    || self.next_cutoff().is_none()
+                {
                     self.account(ticket, rows)?;
                 }
             }
-            if let Some(actual) = self.series.inbox.known(target, self.horizon) {
+            if let Some(actual) = self.series.inbox.known(target, self.series.horizon) {
                 if !actual.is_dated {
                     return Err(self.nowcast(row));
                 }
@@ -134,15 +151,19 @@ impl<'a> Run<'a> {
 
     /// Works out the weights and the correction of the round just issued.
     fn account(&mut self, ticket: Ticket, rows: &[u32]) -> Result<()> {
-        let (Job { plan, sink, .. }, Series { ensemble, models, .. }) =
-            (self.job, &mut self.series);
-        let (totals, total_correction) = &mut self.latest;
+        let Job { plan, sink, .. } = self.job;
+        let Series { ensemble, models, latest: (totals, total_correction), .. } = &mut self.series;
+        let mut record = self.recorder.as_mut().and_then(|recorder| recorder.played(rows));
         totals.clear();
         totals.resize(models.len(), 0.0);
         let (mut answered, mut corrections) = (0.0, 0.0);
         for level in 0..rows.len() * plan.bands.len() {
             let correction = ensemble.explain(ticket, level, &mut self.weights)?;
             sink.put_weights(plan, rows, level, models, &self.weights, correction);
+            if let Some(Round { weights, corrections, .. }) = &mut record {
+                weights.extend(&self.weights);
+                corrections.push(correction);
+            }
             if !correction.is_nan() {
                 totals.iter_mut().zip(&self.weights).for_each(|(total, weight)| *total += weight);
                 (answered, corrections) = (answered + 1.0, corrections + correction.abs());
@@ -159,16 +180,19 @@ impl<'a> Run<'a> {
             "the forecast for {} is issued at {}, when its own actual would count as known; say \
              when actuals really arrive with --lag, or with a column \"as_of\" in --actuals",
             forecasts.targets.show(row),
-            forecasts.targets.clock().show(self.horizon.cutoff),
+            forecasts.targets.clock().show(forecasts.cutoffs[row]),
         ))
     }
 
     /// Scores the rounds whose actuals come after the last cutoff, and sums up.
     pub fn finish(mut self) -> Result<SeriesResult> {
         self.job.workers.advance(self.unreported)?;
+        // The state is saved first: what follows is known only after the latest cutoff.
+        if let Some(recorder) = self.recorder {
+            recorder.save(&mut self.series)?;
+        }
         self.series.ensemble.set_teaching(false);
         self.series.take_queue(self.job.plan, Horizon::END, |_| false)?;
-        let (latest_weights, latest_correction) = self.latest;
-        Ok(SeriesResult { latest_weights, latest_correction, ..self.series.result(self.job.plan) })
+        Ok(self.series.result(self.job.plan))
     }
 }

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::input::{BEFORE_ALL, Forecasts};
+use super::Job;
+use crate::input::BEFORE_ALL;
 
 /// How many series a pool learns from at once.
 pub const SEATS: usize = 64;
@@ -37,15 +38,13 @@ pub(super) struct Turn {
 impl Seats {
     /// Seats the `members` through all their issues. Returns the series that ever sit, and all the
     /// issues of those, in order.
-    pub fn schedule(
-        &mut self,
-        forecasts: &Forecasts,
-        members: &[usize],
-    ) -> (Vec<usize>, Vec<Turn>) {
-        let mut turns = Vec::new();
+    pub fn schedule(&mut self, job: Job, members: &[usize]) -> (Vec<usize>, Vec<Turn>) {
+        let (forecasts, mut turns) = (job.forecasts, Vec::new());
+        let same_issue =
+            |&a: &u32, &b: &u32| forecasts.cutoffs[a as usize] == forecasts.cutoffs[b as usize];
         for (run, &series) in members.iter().enumerate() {
             let hash = fixed_hash(forecasts.series.key(series));
-            turns.extend(forecasts.issues(series).map(|rows| {
+            turns.extend(job.rows(series).chunk_by(same_issue).map(|rows| {
                 let last = rows[rows.len() - 1] as usize;
                 let (cutoff, last_target) =
                     (forecasts.cutoffs[last], forecasts.targets.values[last]);
@@ -80,7 +79,7 @@ impl Seats {
                 return silence <= seat.pause.saturating_mul(PATIENCE);
             };
             (seat.last_cutoff, seat.pause, turns[own].is_seated) =
-                (cutoff, seat.pause.max(silence), true);
+                (cutoff.max(seat.last_cutoff), seat.pause.max(silence), true);
             true
         });
         for turn in turns.iter_mut().filter(|turn| !turn.is_seated).take(SEATS - self.0.len()) {

@@ -76,6 +76,8 @@ pub struct SeriesResult {
     pub period: Option<Period>,
     /// How many of its rounds still wait for an actual.
     pub outstanding: usize,
+    /// Its latest cutoff.
+    pub cutoff: Option<i64>,
 }
 
 /// A series' certificate against one model: `excess_loss <= regret <= bound`.
@@ -95,7 +97,7 @@ pub struct SeriesCertificate {
 
 /// The state of one series.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Series {
+pub(crate) struct Series {
     pub ensemble: Ensemble,
     /// The number of the model in each of the ensemble's positions.
     pub models: Vec<u32>,
@@ -104,6 +106,10 @@ pub(super) struct Series {
     pub calendar: Calendar,
     /// How many cutoffs it has issued at.
     pub issues: u64,
+    /// What its latest issue could know.
+    pub horizon: Horizon,
+    /// The weights and the correction of its latest round, averaged over the levels.
+    pub latest: (Vec<f64>, f64),
     /// The first and the last target among the rounds that were closed by a deadline.
     closed_span: Option<(i64, i64)>,
     pub counts: Counts,
@@ -118,9 +124,31 @@ impl Series {
             open: OpenRounds::default(),
             calendar: Calendar::default(),
             issues: 0,
+            horizon: Horizon::END,
+            latest: Default::default(),
             closed_span: None,
             counts: Counts::default(),
         })
+    }
+
+    /// Its latest cutoff.
+    #[inline]
+    pub fn cutoff(&self) -> Option<i64> {
+        (self.issues > 0).then_some(self.horizon.cutoff)
+    }
+
+    /// Takes back a round that has no actual, so that it can be played anew. Says whether it was
+    /// still open.
+    pub fn withdraw(&mut self, cutoff: i64, target: i64) -> Result<bool> {
+        let (ensemble, mut found) = (&mut self.ensemble, false);
+        self.open.visit(target, |round, ticket| {
+            if round.cutoff != cutoff {
+                return Ok(());
+            }
+            (round.ticket, found) = (None, true);
+            ensemble.close(ticket)
+        })?;
+        Ok(found)
     }
 
     /// Learns from the actuals that are known at `horizon`, except those of targets that are `held`.
@@ -156,7 +184,7 @@ impl Series {
                 return ensemble.provisional_feedback(ticket, actual.value);
             }
             round.ticket = None;
-            if actual.is_dated {
+            if plan.is_revisable {
                 widen(closed_span, round.target);
             }
             ensemble.feedback(ticket, actual.value)
@@ -231,8 +259,10 @@ impl Series {
             coverages: board.coverages.clone(),
             certificate,
             period: self.calendar.labelled(),
-            outstanding: self.open.unanswered(),
-            ..SeriesResult::default()
+            outstanding: self.open.unanswered().count(),
+            cutoff: self.cutoff(),
+            latest_weights: self.latest.0.clone(),
+            latest_correction: self.latest.1,
         }
     }
 }

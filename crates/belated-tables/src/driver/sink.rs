@@ -20,8 +20,12 @@ impl Column {
     }
 
     #[inline]
-    fn set(&self, row: usize, value: f64) {
+    pub fn set(&self, row: usize, value: f64) {
         self.0[row].store(value.to_bits(), Relaxed);
+    }
+
+    pub fn get(&self, row: usize) -> f64 {
+        f64::from_bits(self.0[row].load(Relaxed))
     }
 
     /// The finished column, with NaN as null.

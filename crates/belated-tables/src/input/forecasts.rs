@@ -120,6 +120,33 @@ impl Forecasts {
         Ok(forecasts)
     }
 
+    /// No forecasts at all, for a live job that brings only actuals.
+    pub(crate) fn none(id_columns: Vec<String>, time_column: &str, clock: Clock) -> Result<Self> {
+        let table = Table::new("forecasts", [(time_column.to_owned(), clock.column([]))]);
+        let mut series = SeriesIds::default();
+        series.columns = id_columns;
+        Ok(Self {
+            targets: Times::from_typed(&table, 0)?,
+            table,
+            series,
+            models: Models::default(),
+            cutoffs: Vec::new().into(),
+            layout: Layout { time: Some(0), ..Layout::default() },
+            groups: Groups::default(),
+            levels: None,
+            row_weights: None,
+            actuals: None,
+            as_of: None,
+            pools: None,
+        })
+    }
+
+    /// The number and the name of a series' pool.
+    pub(crate) fn pool_of(&self, series: usize) -> (usize, &str) {
+        let own = self.pools.as_ref().and_then(|(pools, names)| Some((*pools.get(series)?, names)));
+        own.map_or((0, ""), |(pool, names)| (pool as usize, names.key(pool as usize)))
+    }
+
     /// The rows of a series, ordered by cutoff, target and level.
     #[inline]
     pub fn rows(&self, series: usize) -> &[u32] {

@@ -169,6 +169,23 @@ impl Models {
         })
     }
 
+    /// Numbers the models as a saved state does. Those that it lacks join at the end, by name, and
+    /// those that the table lacks have no columns.
+    pub(crate) fn follow(&mut self, known: &[String]) {
+        let names = std::mem::replace(&mut self.names, known.to_vec());
+        let mut own: BTreeMap<_, _> = names.into_iter().zip(self.columns.drain(..)).collect();
+        self.columns.extend(known.iter().map(|name| own.remove(name).unwrap_or_default()));
+        for (name, columns) in own {
+            self.names.push(name);
+            self.columns.push(columns);
+        }
+    }
+
+    /// Whether a table has a column for a model of this name.
+    pub(crate) fn is_in(table: &Table, name: &str) -> bool {
+        (0..table.names.len()).any(|at| same_name(model_name(table, at), name))
+    }
+
     /// A model's column for a band, if it has one.
     #[inline]
     pub fn column(&self, model: usize, band: Band) -> Option<&Numbers> {

@@ -11,7 +11,7 @@ use super::layout::require_filled;
 use crate::{Result, Table, Workers};
 
 /// Joins the parts of an id that spans several columns.
-const SEPARATOR: char = '\u{1f}';
+pub(crate) const SEPARATOR: char = '\u{1f}';
 /// Ids are turned into text this many rows at a time, which bounds the copy.
 const PART_ROWS: usize = 1 << 18;
 

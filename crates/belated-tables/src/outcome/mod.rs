@@ -8,6 +8,7 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef, Float64Array, StringArray, UInt32Array, UInt64Array};
 
 pub use summary::{CertificateTotals, IntervalScore, Kind, Score, Summary};
+pub(crate) use text::{counted, names, paragraph};
 pub use text::{grouped, printable, significant};
 
 use crate::driver::{SeriesResult, Sink};

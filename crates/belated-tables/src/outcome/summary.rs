@@ -51,6 +51,10 @@ pub struct Summary {
     pub empty_rows: usize,
     /// Rows of a text file that had fewer cells than its header.
     pub short_rows: usize,
+    /// What a live job did to its state. Its scores and counts then cover the whole life of the
+    /// series that it names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<crate::state::Changes>,
     /// What the user should probably change.
     pub warnings: Vec<String>,
 }
@@ -200,6 +204,7 @@ impl Summary {
             absent_forecasts,
             empty_rows,
             short_rows: forecasts.table.typed.as_ref().map_or(0, |typed| typed.short_rows),
+            state: None,
             warnings: Vec::new(),
         };
         summary.warnings = summary.find_warnings(actuals);
@@ -209,10 +214,12 @@ impl Summary {
     fn find_warnings(&self, actuals: &Actuals) -> Vec<String> {
         let Counts { rounds, informed, answered, unmatched, .. } = self.counts;
         let learns = !matches!(self.method, Method::Mean | Method::Median);
+        // A daily job has seen more rounds than it has rows, and cannot be given more history.
+        let is_whole = self.rows as u64 >= rounds;
         let mut warnings = Vec::new();
         if answered == 0 && unmatched > 0 {
             warnings.push("No actual matches a forecast. Check that ids and times are spelled alike in both tables.".into());
-        } else if learns && answered > 0 && 3 * informed < 2 * rounds {
+        } else if learns && is_whole && answered > 0 && 3 * informed < 2 * rounds {
             warnings.push(format!(
                 "Too few windows to learn from: {} of {} rounds were issued before their series had any \
                  actual. Give more history, such as a larger n_windows in cross_validation.",

@@ -40,12 +40,12 @@ pub fn printable(text: &str) -> String {
         .collect()
 }
 
-fn counted(count: u64, noun: &str) -> String {
+pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 || noun.ends_with('s') { "" } else { "s" })
 }
 
 /// Names in a list, the first `limit` of them.
-fn names<'a>(all: impl ExactSizeIterator<Item = &'a String>, limit: usize) -> String {
+pub(crate) fn names<'a>(all: impl ExactSizeIterator<Item = &'a String>, limit: usize) -> String {
     let hidden = all.len().saturating_sub(limit);
     let name =
         |name: &String| if name.is_empty() { "(nameless)".to_owned() } else { printable(name) };
@@ -54,7 +54,7 @@ fn names<'a>(all: impl ExactSizeIterator<Item = &'a String>, limit: usize) -> St
 }
 
 /// Writes a paragraph, broken between words.
-fn paragraph(f: &mut Formatter, text: &str) -> fmt::Result {
+pub(crate) fn paragraph(f: &mut Formatter, text: &str) -> fmt::Result {
     writeln!(
         f,
         "{}",
@@ -70,18 +70,19 @@ impl Display for Summary {
         let (models, series) =
             (counted(self.models.len() as u64, "model"), counted(self.series as u64, "series"));
         let rows = counted(self.rows as u64, "row");
-        paragraph(
-            f,
-            &format!(
-                "Combined {models} over {rows} in {series}: method {}, {} loss.",
-                self.method, self.loss
-            ),
-        )?;
+        let did = match self.rows {
+            0 => format!("Scored {models} in {series}"),
+            _ => format!("Combined {models} over {rows} in {series}"),
+        };
+        paragraph(f, &format!("{did}: method {}, {} loss.", self.method, self.loss))?;
         paragraph(f, &format!("Models: {}", names(self.models.iter(), 100)))?;
         if !self.carried.is_empty() {
             paragraph(f, &format!("Carried through: {}", names(self.carried.iter(), 20)))?;
         }
         paragraph(f, &self.time_rule)?;
+        if let Some(changes) = &self.state {
+            paragraph(f, &changes.to_string())?;
+        }
         writeln!(f)?;
         if self.scores.iter().any(|score| score.loss.is_some()) {
             writeln!(f, "{}\n", self.ranking().trim_fmt())?;

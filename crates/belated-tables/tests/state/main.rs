@@ -1,0 +1,8 @@
+//! Saved state: against the backtest, under repeated and wrong jobs, and as a file.
+
+mod continuing;
+mod explaining;
+mod files;
+mod refusing;
+mod revising;
+mod world;

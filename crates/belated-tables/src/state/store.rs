@@ -55,6 +55,7 @@ pub struct Entry {
     /// An issue's cutoff, or the latest target among some actuals; otherwise 0.
     pub time: i64,
     /// The format's version, a checksum and the content.
+    #[serde(with = "serde_bytes")]
     pub value: Vec<u8>,
 }
 

@@ -1,0 +1,141 @@
+//! `belated.replay`.
+
+use std::sync::mpsc::{RecvTimeoutError, channel};
+
+use belated::{Delay, ReplayOptions};
+use belated_tables::Workers;
+use numpy::PyArray1;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::arrays::{Matrix, matrix, optional, rows, vector};
+use crate::errors::{DataError, Result};
+use crate::learner::{Certificate, Learner, Ticket};
+use crate::watch::{REFRESH, WORTH_WATCHING, watch};
+
+/// One delay for all rounds, or one for each.
+pub enum Delays {
+    Constant(usize),
+    PerRound(Vec<Option<usize>>),
+}
+
+impl Delays {
+    /// None, NaN and infinity stand for a gradient that never arrives.
+    pub fn read(delay: &Bound<PyAny>) -> Result<Self> {
+        let is_list = delay.len().is_ok();
+        let whole = |&value: &f64| match value {
+            _ if is_list && (value.is_nan() || value == f64::INFINITY) => Ok(None),
+            _ if value >= 0.0 && value.fract() == 0.0 => Ok(Some(value as usize)),
+            _ => Err(DataError::new_err(format!(
+                "a delay is {value}, but must be a whole number of rounds, and not negative"
+            ))),
+        };
+        let delays: Vec<_> = vector(delay, "delay")?.iter().map(whole).collect::<PyResult<_>>()?;
+        Ok(match delays[..] {
+            [Some(all)] if !is_list => Self::Constant(all),
+            _ => Self::PerRound(delays),
+        })
+    }
+
+    pub fn view(&self) -> Delay<'_> {
+        match self {
+            Self::Constant(delay) => Delay::Constant(*delay),
+            Self::PerRound(delays) => Delay::PerRound(delays),
+        }
+    }
+}
+
+/// Each round's delay, checked; None for a gradient that never arrives.
+#[pyfunction]
+pub fn delays(delay: &Bound<PyAny>, rounds: usize) -> Result<Vec<Option<usize>>> {
+    match Delays::read(delay)? {
+        Delays::Constant(delay) => Ok(vec![Some(delay); rounds]),
+        Delays::PerRound(delays) if delays.len() == rounds => Ok(delays),
+        Delays::PerRound(delays) => {
+            let (name, found) = ("list of delays", delays.len());
+            Err(belated::Error::Length { name, expected: rounds, found }.into())
+        }
+    }
+}
+
+/// The fields of `belated.Replay`.
+#[derive(IntoPyObject)]
+pub struct Replay<'py> {
+    plays: Matrix<'py>,
+    certificate: Certificate,
+    curve: Bound<'py, PyDict>,
+    lost: Vec<Ticket>,
+}
+
+/// Replays arrays. A callable hint is not consulted.
+#[pyfunction]
+#[allow(clippy::too_many_arguments)]
+pub fn replay<'py>(
+    learner: &mut Learner,
+    gradients: &Bound<'py, PyAny>,
+    delay: &Bound<PyAny>,
+    hints: Option<&Bound<PyAny>>,
+    confidences: Option<&Bound<PyAny>>,
+    comparator: Option<&Bound<PyAny>>,
+    checkpoints: usize,
+    progress: &Bound<PyAny>,
+) -> Result<Replay<'py>> {
+    let (py, state) = (gradients.py(), &mut learner.state);
+    let dim = state.learner.dim();
+    let (gradients, delays) = (rows(gradients, "gradients", dim)?, Delays::read(delay)?);
+    let hints = hints.map(|hints| rows(hints, "hints", dim)).transpose()?;
+    let confidences = confidences.map(|it| rows(it, "confidences", dim)).transpose()?;
+    let comparator = optional(comparator, "comparator")?;
+
+    // A copy plays, so that an interrupted call leaves the learner as it was.
+    let (mut copy, cells) = (state.learner.clone(), gradients.len());
+    let work = move || {
+        let options = ReplayOptions {
+            hints: hints.as_deref(),
+            confidences: confidences.as_deref(),
+            comparator: comparator.as_deref(),
+            checkpoints,
+            discard_plays: false,
+        };
+        belated::replay(&mut copy, &gradients, delays.view(), &options).map(|run| (run, copy))
+    };
+    let workers = Workers::default();
+    workers.begin("replaying", 0);
+    let (run, played) = watch(progress, &workers, cells, || match cells < WORTH_WATCHING {
+        true => work(),
+        false => until_cancelled(&workers, work),
+    })?;
+    state.learner = played;
+
+    let curve = PyDict::new(py);
+    let column = |of: fn(&belated::Checkpoint) -> Option<f64>| {
+        PyArray1::from_iter(py, run.curve.iter().map(|at| of(at).unwrap_or(f64::NAN)))
+    };
+    curve.set_item("round", PyArray1::from_iter(py, run.curve.iter().map(|at| at.round as i64)))?;
+    curve.set_item("regret", column(|at| Some(at.regret)))?;
+    curve.set_item("bound", column(|at| at.bound))?;
+    curve.set_item("measured", column(|at| at.measured))?;
+    Ok(Replay {
+        plays: matrix(py, run.plays, dim)?,
+        certificate: Certificate(run.certificate),
+        curve,
+        lost: run.lost.into_iter().map(|round| state.ticket(round)).collect(),
+    })
+}
+
+/// Waits for work that has no check for cancellation in its loop. If the job is cancelled, the work
+/// runs out on its own thread and its result is dropped.
+fn until_cancelled<T: Send + 'static>(
+    workers: &Workers,
+    work: impl FnOnce() -> belated::Result<T> + Send + 'static,
+) -> belated::Result<T> {
+    let (working, finished) = channel::<()>();
+    let worker = std::thread::spawn(move || {
+        let _working = working;
+        work()
+    });
+    while finished.recv_timeout(REFRESH) == Err(RecvTimeoutError::Timeout) {
+        workers.advance(0).map_err(|_| belated::Error::Cancelled)?;
+    }
+    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}

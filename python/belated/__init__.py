@@ -1,0 +1,41 @@
+"""Combine forecasts and train online models when the truth arrives late.
+
+`combine` takes a frame of forecasts, and `Learner` takes gradients. Each shows a proved bound on
+its regret beside its result.
+"""
+
+# Nothing here imports numpy or a dataframe library, so that the command starts at once.
+from belated import theory
+from belated._combine import combine
+from belated._native import Certificate, Learner, Ticket, __version__
+from belated._replay import Replay, replay
+from belated._result import Result
+from belated._simulate import Simulation, simulate
+from belated.errors import (
+    BelatedError,
+    BelatedWarning,
+    DataError,
+    OptionError,
+    StateError,
+    TicketError,
+)
+
+__all__ = [
+    "BelatedError",
+    "BelatedWarning",
+    "Certificate",
+    "DataError",
+    "Learner",
+    "OptionError",
+    "Replay",
+    "Result",
+    "Simulation",
+    "StateError",
+    "Ticket",
+    "TicketError",
+    "__version__",
+    "combine",
+    "replay",
+    "simulate",
+    "theory",
+]

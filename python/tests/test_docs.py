@@ -1,0 +1,41 @@
+"""Docstrings, stubs and examples say what the package does."""
+
+import ast
+import doctest
+import inspect
+from pathlib import Path
+
+import pytest
+
+import belated
+
+ROOT = Path(__file__).parents[2]
+PUBLIC = {name: getattr(it, name) for it in (belated, belated.theory) for name in it.__all__}
+del PUBLIC["__version__"]
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_docstring(name):
+    text = inspect.getdoc(PUBLIC[name])
+    assert text
+    examples = doctest.DocTestParser().get_doctest(text, {"belated": belated}, name, None, None)
+    assert doctest.DocTestRunner().run(examples).failed == 0
+
+
+def test_the_stub_declares_the_native_module():
+    def public(names):
+        return {name for name in names if not name.startswith("_")}
+
+    def declared(node):
+        return {it.name: it for it in node.body if hasattr(it, "name")}
+
+    stub = declared(ast.parse(Path(belated.__file__).with_name("_native.pyi").read_text()))
+    assert public(stub) == public(vars(belated._native))
+    for name in public(stub):
+        if isinstance(stub[name], ast.ClassDef):
+            assert public(declared(stub[name])) == public(vars(getattr(belated._native, name)))
+
+
+@pytest.mark.parametrize("name", ["cross_validation", "custom_hint", "delayed_descent"])
+def test_example(python, name):
+    assert python(ROOT / "examples" / f"{name}.py")

@@ -9,7 +9,19 @@ import pytest
 
 import belated
 
-METHODS = "auto dorm dorm+ adahedged dub mlpoly boa fixed-share ridge mean median".split()
+METHODS = [
+    "auto",
+    "dorm",
+    "dorm+",
+    "adahedged",
+    "dub",
+    "mlpoly",
+    "boa",
+    "fixed-share",
+    "ridge",
+    "mean",
+    "median",
+]
 MODELS = ["sharp", "biased", "noisy"]
 
 

@@ -81,6 +81,15 @@ pub enum ErrorShape {
 }
 
 impl ErrorShape {
+    /// The loss of a forecast that is `residual` too low.
+    #[inline]
+    pub(crate) fn value(self, residual: f64) -> f64 {
+        match self {
+            Self::Squared => residual * residual,
+            Self::Pinball(level) => (level * residual).max((level - 1.0) * residual),
+        }
+    }
+
     /// A least-squares stand-in near `residual`, as a target and a weight: the parabola that touches
     /// the loss there from above. Residuals below `floor` are treated as that large.
     #[inline]

@@ -163,7 +163,8 @@ pub(super) fn borrow(
             let any = count_and_sum(&scratch.values).0 > 0.0;
             any.then(|| {
                 forecast
-                    + weighted_median(&scratch.values, &scratch.more, &mut scratch.pairs).value()
+                    + weighted_median(&scratch.values, &scratch.more, 1.0, &mut scratch.pairs)
+                        .value()
             })
         });
         if let (Some(low), Some(high)) = (low, high) {

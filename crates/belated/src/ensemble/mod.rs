@@ -143,7 +143,10 @@ impl<L: Loss> Ensemble<L> {
             auto.consult(question.advice);
         }
         blend.predict(&self.loss, question.forecasts, issued, scratch);
-        issued.levels.iter_mut().for_each(|level| level.forecast = level.play);
+        // A method sets the forecast itself only where it differs from the play.
+        for level in issued.levels.iter_mut().filter(|level| level.forecast.is_nan()) {
+            level.forecast = level.play;
+        }
         if let Some(cap) = self.settings.max_weight {
             blend.cap(cap, issued, scratch);
         }

@@ -137,6 +137,7 @@ pub struct Issued {
     /// The learner's record, and whatever else the method needs when the actual arrives.
     pub(super) record: Record,
     pub(super) notes: Vec<f64>,
+    pub(super) auto: Option<Box<super::auto::Notes>>,
     pub(super) tracking: Option<Box<super::intervals::Tracking>>,
 }
 

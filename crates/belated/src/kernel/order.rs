@@ -81,19 +81,21 @@ impl Between {
 }
 
 /// The weighted median: equal values are merged, each stands at the middle of its own weight, and
-/// the median is interpolated between neighbours. `weights` sum to 1, and absent entries have none.
+/// the median is interpolated between neighbours. `weights` sum to `total`, and absent entries have none.
 #[inline]
 pub(crate) fn weighted_median(
     values: &[f64],
     weights: &[f64],
+    total: f64,
     scratch: &mut Vec<(f64, f64)>,
 ) -> Between {
+    let half = 0.5 * total;
     let [low, low_at, high, high_at] = match values.len() {
-        ..=SHORT => neighbours_by_pairs(values, weights),
-        _ => neighbours_by_sorting(values, weights, scratch),
+        ..=SHORT => neighbours_by_pairs(values, weights, half),
+        _ => neighbours_by_sorting(values, weights, half, scratch),
     };
     match (low.is_finite(), high.is_finite()) {
-        (true, true) => Between { low, high, fraction: (0.5 - low_at) / (high_at - low_at) },
+        (true, true) => Between { low, high, fraction: (half - low_at) / (high_at - low_at) },
         (true, false) => Between::halfway((low, low)),
         _ => Between::halfway((high, high)),
     }
@@ -102,9 +104,9 @@ pub(crate) fn weighted_median(
 /// The values that stand nearest to half the weight from below and from above, with where they
 /// stand; infinite if there is none.
 #[inline]
-fn neighbours_by_pairs(values: &[f64], weights: &[f64]) -> [f64; 4] {
+fn neighbours_by_pairs(values: &[f64], weights: &[f64], half: f64) -> [f64; 4] {
     let (others, their_weights, zero, none) = (values, weights, 0.0, f64::NEG_INFINITY);
-    let [low, low_at, high, high_at] = sweep!(read(values, weights) with(zero, none) {
+    let [low, low_at, high, high_at] = sweep!(read(values, weights) with(zero, none, half) {
         let (mut below, mut through) = (zero, zero);
         for at in 0..others.len().min(their_weights.len()) {
             let weight = zero + their_weights[at];
@@ -112,15 +114,20 @@ fn neighbours_by_pairs(values: &[f64], weights: &[f64]) -> [f64; 4] {
             through += values.simd_ge(others[at]).select(weight, zero);
         }
         let stands = (below + through) * 0.5;
-        let is_low = weights.simd_gt(zero) & stands.simd_le(0.5);
-        let is_high = weights.simd_gt(zero) & stands.simd_gt(0.5);
+        let is_low = weights.simd_gt(zero) & stands.simd_le(half);
+        let is_high = weights.simd_gt(zero) & stands.simd_gt(half);
         let (low, low_at) = (is_low.select(values, none), is_low.select(stands, none));
         let (high, high_at) = (is_high.select(-values, none), is_high.select(-stands, none));
     } max(low, low_at, high, high_at));
     [low, low_at, 0.0 - high, -high_at]
 }
 
-fn neighbours_by_sorting(values: &[f64], weights: &[f64], pairs: &mut Vec<(f64, f64)>) -> [f64; 4] {
+fn neighbours_by_sorting(
+    values: &[f64],
+    weights: &[f64],
+    half: f64,
+    pairs: &mut Vec<(f64, f64)>,
+) -> [f64; 4] {
     pairs.clear();
     pairs.extend(values.iter().zip(weights).filter(|(_, w)| **w > 0.0).map(|(x, w)| (x + 0.0, *w)));
     pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then_with(|| a.1.total_cmp(&b.1)));
@@ -128,7 +135,7 @@ fn neighbours_by_sorting(values: &[f64], weights: &[f64], pairs: &mut Vec<(f64, 
     for equals in pairs.chunk_by(|a, b| a.0 == b.0) {
         let weight: f64 = equals.iter().map(|pair| pair.1).sum();
         let (value, stands) = (equals[0].0, below + 0.5 * weight);
-        if stands > 0.5 {
+        if stands > half {
             return [low, low_at, value, stands];
         }
         (low, low_at, below) = (value, stands, below + weight);
@@ -163,10 +170,10 @@ mod tests {
             let weigh =
                 |(i, x): (usize, &f64)| if x.is_nan() { 0.0 } else { ((i + 1) % 4) as f64 / 64.0 };
             let weights: Vec<f64> = values.iter().enumerate().map(weigh).collect();
-            let sorted = neighbours_by_sorting(&values, &weights, &mut Vec::new());
-            assert_eq!(neighbours_by_pairs(&values, &weights), sorted);
+            let sorted = neighbours_by_sorting(&values, &weights, 0.5, &mut Vec::new());
+            assert_eq!(neighbours_by_pairs(&values, &weights, 0.5), sorted);
         }
-        let between = weighted_median(&[1.0, 2.0, 6.0], &[0.25, 0.25, 0.5], &mut Vec::new());
+        let between = weighted_median(&[1.0, 2.0, 6.0], &[0.25, 0.25, 0.5], 1.0, &mut Vec::new());
         assert!((between.value() - 10.0 / 3.0).abs() < 1e-15);
     }
 }

@@ -1,0 +1,48 @@
+//! Means that forget.
+
+use serde::{Deserialize, Serialize};
+
+/// A weighted mean whose old terms can be made to fade.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Mean {
+    sum: f64,
+    weight: f64,
+}
+
+impl Mean {
+    /// Adds a term. A negative weight takes one back.
+    #[inline]
+    pub fn add(&mut self, value: f64, weight: f64) {
+        self.sum += weight * value;
+        self.weight += weight;
+    }
+
+    /// Adds the size of an error, unless it is zero: a run of exact forecasts says nothing of how
+    /// large the next error will be.
+    #[inline]
+    pub fn add_size(&mut self, size: f64) {
+        self.add(size, f64::from(size > 0.0));
+    }
+
+    #[inline]
+    pub fn fade(&mut self, kept: f64) {
+        // Stop short of underflow, which would lose the value.
+        if self.weight > 1e-30 {
+            self.sum *= kept;
+            self.weight *= kept;
+        }
+    }
+
+    /// The mean, or 0 if there is no term.
+    #[inline]
+    pub fn value(self) -> f64 {
+        if self.weight > 0.0 { self.sum / self.weight } else { 0.0 }
+    }
+}
+
+/// `exp(-fading)` for `fading` up to 0.02, to nine digits.
+#[inline]
+pub(super) fn left_after(fading: f64) -> f64 {
+    let square = fading * fading;
+    (1.0 - fading) + square * (0.5 - fading * (1.0 / 6.0) + square * (1.0 / 24.0))
+}

@@ -1,0 +1,315 @@
+//! What `auto` learns from an actual.
+//!
+//! Every lesson is a sum over rounds, so a revision adds the new actual's lesson and takes back the
+//! old one's. Only the scales and the clock are left as the first actual made them.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Auto, Notes, QUICK, Stages};
+use crate::ensemble::blend::Scratch;
+use crate::ensemble::round::{Issued, Level, News};
+use crate::kernel::{self, sweep};
+use crate::{ErrorShape, Loss};
+
+/// An actual further from the median than this many typical errors or spreads, and twice as far as
+/// any before it, is learned from as if it were only that far.
+const WILD: f64 = 10.0;
+/// No entry of a round's signal for the pool is larger than this.
+const SIGNAL_LIMIT: f64 = 10.0;
+/// Under pinball loss, smaller errors than this many typical ones weigh no more than that.
+const ERROR_FLOOR: f64 = 0.05;
+
+/// The terms on which a round is learned from.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Terms {
+    /// Whether the round has been counted as an arrival.
+    has_arrived: bool,
+    /// How far from the median its actual is believed.
+    reach: f64,
+    /// The usual loss of the median and of a model, and a model's typical error, this round included.
+    median_loss: f64,
+    model_loss: f64,
+    model_error: f64,
+    /// The clock at its arrival.
+    faded: f64,
+    deliveries: f64,
+}
+
+/// The size of an error whose squared or pinball loss is `loss`.
+#[inline]
+pub(super) fn error_size(loss: f64, is_squared: bool) -> f64 {
+    if is_squared { loss.sqrt() } else { 2.0 * loss }
+}
+
+/// One version of a round's actual.
+#[derive(Clone, Copy)]
+struct Version {
+    actual: f64,
+    /// The actual, moved within reach of the median.
+    believed: f64,
+    /// 1 to learn it, or -1 to take it back.
+    sign: f64,
+}
+
+impl Auto {
+    /// Learns from the news, and writes the guard's signal to `scratch.signal`.
+    #[inline]
+    pub(super) fn take_in(
+        &mut self,
+        loss: &impl Loss,
+        issued: &Issued,
+        notes: &mut Notes,
+        news: News,
+        scratch: &mut Scratch,
+    ) {
+        scratch.signal.clear();
+        scratch.signal.resize(self.guard.dim(), 0.0);
+        notes.terms.has_arrived &= news.previous.is_some();
+        let (levels, weight) =
+            issued.answered().fold((0.0, 0.0), |(n, sum), (_, it)| (n + 1.0, sum + it.weight));
+        if weight == 0.0 {
+            return;
+        }
+        let median = notes.stages[notes.centre].median;
+        for (actual, sign) in news.signed(loss) {
+            let is_new = !std::mem::replace(&mut notes.terms.has_arrived, true);
+            if is_new {
+                notes.terms.reach = self.reach(loss, issued, notes);
+            }
+            let believed = actual.max(median - notes.terms.reach).min(median + notes.terms.reach);
+            let version = Version { actual, believed, sign };
+            let model_loss = self.score_models(loss, issued, notes, version, scratch) / levels;
+            if is_new {
+                self.count_arrival(loss, issued, notes, believed, model_loss, levels);
+                self.rivals.count_round(weight / levels);
+            } else {
+                self.clock.unfitted = f64::MAX;
+            }
+            if sign > 0.0 {
+                self.seen = (self.seen.0.min(actual), self.seen.1.max(actual));
+                self.largest_actual = self.largest_actual.max(believed.abs());
+            }
+            self.teach_series(loss, issued, notes, version, is_new, levels);
+            if self.teaches && notes.terms.median_loss > 0.0 {
+                self.teach_pool(
+                    loss,
+                    issued,
+                    notes,
+                    version,
+                    (levels, weight),
+                    &mut scratch.values,
+                );
+            }
+        }
+    }
+
+    /// A model's typical error at a round's centre; 0 if the loss has no shape to tell it by.
+    #[inline]
+    fn model_error(&self, loss: &impl Loss, level: f64) -> f64 {
+        loss.shape(level).map_or(0.0, |shape| {
+            let factor = shape.value(-1.0) / loss.value(1.0, 0.0, level);
+            error_size(self.scales.model_loss.value() * factor, shape == ErrorShape::Squared)
+        })
+    }
+
+    #[inline]
+    fn reach(&self, loss: &impl Loss, issued: &Issued, notes: &Notes) -> f64 {
+        let level = issued.levels[notes.centre].level;
+        let typical = match self.model_error(loss, level) {
+            // Before any error is known, the forecasts' own size has to do.
+            0.0 if loss.shape(level).is_some() => 10.0 * notes.stages[notes.centre].median.abs(),
+            error => error,
+        };
+        if typical > 0.0 {
+            (WILD * typical.max(notes.spread)).max(2.0 * self.scales.worst_error)
+        } else {
+            f64::MAX
+        }
+    }
+
+    /// Adds each member's loss less the mixture's to the guard's signal, and each model's less the
+    /// models' mean to its record. Returns that mean, summed over the levels.
+    #[inline]
+    fn score_models(
+        &mut self,
+        loss: &impl Loss,
+        issued: &Issued,
+        notes: &Notes,
+        version: Version,
+        scratch: &mut Scratch,
+    ) -> f64 {
+        let (play, zero) = (&issued.record.round.play, 0.0);
+        let (own_weight, guard) = (play[0].max(1e-280), &play[1..=issued.models]);
+        let Scratch { values: raw_losses, more: losses, signal, .. } = scratch;
+        losses.resize(issued.models, 0.0);
+        let mut total_mean = 0.0;
+        for (index, &Level { level, weight, .. }) in issued.answered() {
+            let (stages, clipped, weight) =
+                (&notes.stages[index], Self::clipped(issued, index), version.sign * weight);
+            // The losses of the offered forecast, of the guard's mixture and of the mean model.
+            let score = |actual: f64, losses: &mut [f64]| {
+                loss.values(clipped, actual, level, losses);
+                let [mixed, all] = sweep!(read(clipped, guard) write(losses) with(zero) {
+                    losses = clipped.is_nan().select(zero, losses);
+                    let mixed = guard * losses;
+                } sum(mixed, losses));
+                let own = loss.value(stages.offered, actual, level);
+                (
+                    own,
+                    (own_weight * own + mixed) / (own_weight + stages.guard_weight),
+                    all / stages.present,
+                )
+            };
+            let (own, mixture, mean) = score(version.believed, losses);
+            total_mean += mean;
+            signal[0] += weight * (own - mixture);
+            let (signal, excess) = (&mut signal[1..], &mut self.rivals.excess);
+            sweep!(read(clipped, losses) write(signal, excess) with(weight, mixture, mean, zero) {
+                let weight = clipped.is_nan().select(zero, weight);
+                signal += weight * (losses - mixture);
+                excess += weight * (losses - mean);
+            });
+
+            if stages.is_clipped || version.believed != version.actual {
+                // The certificate speaks of the forecasts and the actual as they were given.
+                raw_losses.resize(issued.models, 0.0);
+                let is_believed = version.believed == version.actual;
+                let more =
+                    if is_believed { 0.0 } else { score(version.actual, raw_losses).1 - mixture };
+                loss.values(issued.inputs(index), version.actual, level, raw_losses);
+                let costs = &mut self.clipping_costs;
+                sweep!(read(clipped, losses, raw_losses) write(costs) with(weight, more, zero) {
+                    costs += clipped.is_nan().select(zero, weight * (more + (losses - raw_losses)));
+                });
+            }
+        }
+        total_mean
+    }
+
+    /// Moves the scales and the clock, and fixes the round's terms.
+    #[inline]
+    fn count_arrival(
+        &mut self,
+        loss: &impl Loss,
+        issued: &Issued,
+        notes: &mut Notes,
+        actual: f64,
+        model_loss: f64,
+        levels: f64,
+    ) {
+        let (mut median_loss, mut median_error) = (0.0, 0.0);
+        for (index, &Level { level, .. }) in issued.answered() {
+            let median = notes.stages[index].median;
+            median_loss += loss.value(median, actual, level);
+            median_error +=
+                loss.shape(level).unwrap_or(ErrorShape::Pinball(0.5)).value(actual - median);
+        }
+        let Self { scales, clock, .. } = self;
+        scales.median_loss.add_size(median_loss / levels);
+        scales.median_error.add_size(median_error / levels);
+        scales.model_loss.add_size(model_loss);
+        scales.worst_error =
+            scales.worst_error.max((actual - notes.stages[notes.centre].median).abs());
+        clock.arrived += 1.0;
+        clock.ages += clock.issues - notes.issue + 1.0;
+        clock.rounds += 1.0;
+        clock.unfitted += 1.0;
+        notes.terms = Terms {
+            median_loss: scales.median_loss.value(),
+            model_loss: scales.model_loss.value(),
+            faded: clock.faded,
+            deliveries: clock.deliveries,
+            model_error: self.model_error(loss, issued.levels[notes.centre].level),
+            ..notes.terms
+        };
+    }
+
+    /// Teaches the correction and the rivals.
+    #[inline]
+    fn teach_series(
+        &mut self,
+        loss: &impl Loss,
+        issued: &Issued,
+        notes: &Notes,
+        version: Version,
+        is_new: bool,
+        levels: f64,
+    ) {
+        let (Version { believed: actual, sign, .. }, terms) = (version, notes.terms);
+        // What fading has left of the round since it arrived.
+        let (left, quickly_left) = match is_new {
+            true => (sign, sign),
+            false => (
+                sign * libm::exp(terms.faded - self.clock.faded),
+                sign * libm::pow(QUICK, self.clock.deliveries - terms.deliveries),
+            ),
+        };
+        let error = actual - notes.stages[notes.centre].blend;
+        self.correction.remember(
+            issued.record.round.number,
+            is_new,
+            actual,
+            error,
+            (left, quickly_left),
+        );
+        if terms.model_loss < 1e-250 {
+            return;
+        }
+        // Errors are larger than usual when the models disagree more than usual.
+        let expected = terms.model_error * (0.5 + 0.5 * notes.relative_spread);
+        let (per_loss, mut sums) = (1.0 / terms.model_loss, [0.0; 3]);
+        for (index, &Level { level, weight, .. }) in issued.answered() {
+            let (Stages { median, blend, corrected, leaders, .. }, shape) =
+                (notes.stages[index], loss.shape(level));
+            let losses =
+                [corrected, leaders, median].map(|it| loss.value(it, actual, level) * per_loss);
+            let is_hit = median == actual && matches!(shape, Some(ErrorShape::Pinball(_)));
+            self.rivals.observe(losses, is_hit, left * weight);
+            if let Some(shape) = shape.filter(|_| expected > 1e-120) {
+                let (target, share) = shape.least_squares(actual - blend, ERROR_FLOOR * expected);
+                let weight = weight * share;
+                sums = [
+                    sums[0] + weight,
+                    sums[1] + weight * target,
+                    sums[2] + weight * target * target,
+                ];
+            }
+        }
+        if sums[0] > 0.0 {
+            let factor = left / (expected * expected * levels);
+            self.correction.observe(&notes.features, sums.map(|sum| sum * factor));
+        }
+    }
+
+    /// Adds the pooled mean's linearised regrets to the lesson, in units of the median's loss.
+    #[inline]
+    fn teach_pool(
+        &mut self,
+        loss: &impl Loss,
+        issued: &Issued,
+        notes: &Notes,
+        version: Version,
+        (levels, total_weight): (f64, f64),
+        signal: &mut Vec<f64>,
+    ) {
+        signal.clear();
+        signal.resize(issued.models, 0.0);
+        let (zero, mut largest) = (0.0, 0.0);
+        for (index, &Level { level, weight, .. }) in issued.answered() {
+            let (pooled, clipped, signal) =
+                (notes.stages[index].pooled, Self::clipped(issued, index), &mut *signal);
+            let slope = loss.slope(pooled, version.believed, level) * (weight / total_weight);
+            [largest] = sweep!(read(clipped) write(signal) with(slope, pooled, zero) {
+                signal += clipped.is_nan().select(zero, slope * (clipped - pooled));
+                let size = signal.abs();
+            } max(size));
+        }
+        let unit = notes.terms.median_loss.max(largest / SIGNAL_LIMIT).max(1e-280);
+        kernel::add_scaled(
+            &mut self.lesson[..issued.models],
+            version.sign * total_weight / (levels * unit),
+            signal,
+        );
+        self.has_lesson = true;
+    }
+}

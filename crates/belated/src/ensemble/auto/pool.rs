@@ -1,0 +1,96 @@
+//! Weights that several series learn together.
+
+use serde::{Deserialize, Serialize};
+
+use super::Auto;
+use crate::kernel::{self, sweep};
+
+/// DORM+ over the models of many series, on signals that each has freed of its units.
+///
+/// At each cutoff, the series hand in their lessons with
+/// [`Ensemble::teach`](crate::ensemble::Ensemble::teach), the pool [`settle`](Self::settle)s, and
+/// each series asks its questions with the pool's [`Advice`]. Models have numbers that all the
+/// series agree on.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Pool {
+    regrets: Vec<f64>,
+    /// The sum of the lessons since the last step; empty if there were none.
+    lessons: Vec<f64>,
+}
+
+/// What a [`Pool`] tells one series.
+#[derive(Clone, Debug, Default)]
+pub struct Advice {
+    weights: Vec<f64>,
+}
+
+impl Pool {
+    /// Learns from the lessons handed in since the last call, and says whether there were any.
+    #[inline]
+    pub fn settle(&mut self) -> bool {
+        let learned = self.lessons.len();
+        if learned > 0 {
+            self.regrets.resize(learned.max(self.regrets.len()), 0.0);
+            step(&mut self.regrets[..learned], &mut self.lessons);
+            self.lessons.clear();
+        }
+        learned > 0
+    }
+
+    /// Writes the advice for a series whose positions hold these models.
+    #[inline]
+    pub fn advise(&self, models: &[u32], advice: &mut Advice) {
+        let weight = |&model: &u32| self.regrets.get(model as usize).copied().unwrap_or(0.0);
+        advice.weights.clear();
+        advice.weights.extend(models.iter().map(weight));
+    }
+}
+
+/// DORM+'s step, which uses up the signal. No sum runs across models, so one that joins later
+/// changes no bit of the others.
+#[inline]
+fn step(regrets: &mut [f64], signal: &mut [f64]) {
+    let zero = 0.0;
+    sweep!(write(regrets, signal) with(zero) {
+        regrets = (regrets - signal).max(zero);
+        signal = zero;
+    });
+}
+
+impl Auto {
+    #[inline]
+    pub fn set_teaching(&mut self, teaches: bool) {
+        self.teaches = teaches;
+        if !teaches && std::mem::take(&mut self.has_lesson) {
+            self.lesson.fill(0.0);
+        }
+    }
+
+    #[inline]
+    pub fn teach(&mut self, pool: &mut Pool, models: &[u32]) {
+        if !std::mem::take(&mut self.has_lesson) {
+            return;
+        }
+        let needed = models.iter().max().map_or(0, |&model| model as usize + 1);
+        pool.lessons.resize(needed.max(pool.lessons.len()), 0.0);
+        for (lesson, &model) in self.lesson.iter_mut().zip(models) {
+            pool.lessons[model as usize] += std::mem::take(lesson);
+        }
+    }
+
+    /// Takes a pool's weights, or without a pool learns them from the series' own lessons.
+    #[inline]
+    pub fn consult(&mut self, advice: Option<&Advice>) {
+        match advice {
+            Some(Advice { weights }) => {
+                let models = self.shared.len();
+                kernel::copy_into(&mut self.shared, weights);
+                self.shared.resize(models, 0.0);
+            }
+            None if std::mem::take(&mut self.has_lesson) => {
+                step(&mut self.shared, &mut self.lesson)
+            }
+            None => {}
+        }
+    }
+}

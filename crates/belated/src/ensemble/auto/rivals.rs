@@ -1,0 +1,96 @@
+//! The two forecasts that may take the corrected blend's place in one series: its own best models,
+//! and the plain median.
+
+use serde::{Deserialize, Serialize};
+
+use crate::kernel::{self, exp, ln, sweep};
+
+/// How sharply the series' own weights follow its models' losses.
+const SHARPNESS: f64 = 3.0;
+/// A rival starts at odds of `exp(-DOUBT)`, and gains this much for each independent observation
+/// times the logarithm of the ratio of losses.
+const DOUBT: f64 = 6.0;
+const EVIDENCE: f64 = 5.0;
+/// What the median gains if it hits every actual exactly.
+const EXACT_HITS: f64 = 20.0;
+/// Exponents are kept within this, so that every weight stays positive and finite.
+const EXPONENT_LIMIT: f64 = 200.0;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Rivals {
+    /// Each model's total loss less the mean of the models present with it.
+    pub excess: Vec<f64>,
+    /// The rounds in `excess`, and the sum of their weights.
+    rounds: (f64, f64),
+    /// The series' own weights, which make the leaders' forecast.
+    pub weights: Vec<f64>,
+    /// The fading, unit-free losses of the corrected blend, the leaders and the median.
+    losses: [f64; 3],
+    /// The fading weight of the rounds where the median was exactly right, and of all.
+    hits: (f64, f64),
+    /// The shares of the corrected blend, the leaders and the median.
+    pub shares: [f64; 3],
+}
+
+impl Rivals {
+    pub fn new(models: usize) -> Self {
+        Self {
+            excess: vec![0.0; models],
+            rounds: (0.0, 0.0),
+            weights: vec![1.0 / models as f64; models],
+            losses: [0.0; 3],
+            hits: (0.0, 0.0),
+            shares: [1.0, 0.0, 0.0],
+        }
+    }
+
+    /// A newcomer counts as average, and leads nothing until the next fit.
+    pub fn grow(&mut self, models: usize) {
+        self.excess.resize(models, 0.0);
+        self.weights.resize(models, kernel::range(&self.weights).0);
+    }
+
+    #[inline]
+    pub fn count_round(&mut self, weight: f64) {
+        self.rounds = (self.rounds.0 + 1.0, self.rounds.1 + weight);
+    }
+
+    /// Adds the three losses at one level, and whether the median hit a kink of the loss.
+    #[inline]
+    pub fn observe(&mut self, losses: [f64; 3], is_hit: bool, weight: f64) {
+        self.losses.iter_mut().zip(losses).for_each(|(total, loss)| *total += weight * loss);
+        self.hits = (self.hits.0 + weight * f64::from(is_hit), self.hits.1 + weight);
+    }
+
+    #[inline]
+    pub fn fade(&mut self, kept: f64) {
+        self.losses = self.losses.map(|loss| if loss > 1e-100 { loss * kept } else { 0.0 });
+        self.hits =
+            (if self.hits.0 > 1e-100 { self.hits.0 * kept } else { 0.0 }, self.hits.1 * kept);
+    }
+
+    /// Renews the weights and the shares. `overlap` rounds count as one observation, and `scale` is
+    /// a model's usual loss.
+    pub fn fit(&mut self, observations: f64, overlap: f64, scale: f64) {
+        let (rounds, total_weight) = self.rounds;
+        let noise = scale * (total_weight / rounds) * (overlap * (rounds + 1.0)).sqrt();
+        let rate = if noise > 1e-280 { SHARPNESS / noise } else { 0.0 };
+        let (least, Self { excess, weights, .. }) = (kernel::range(&self.excess).0, &mut *self);
+        let [total] = sweep!(read(excess) write(weights) with(least, rate) {
+            weights = exp(((least - excess) * rate).max(-EXPONENT_LIMIT));
+        } sum(weights));
+        kernel::normalise(weights, total);
+
+        // Where the loss has a kink and the actuals keep landing on the median, as sparse counts do,
+        // any step away from it costs at once.
+        let hits = if self.hits.1 > 0.0 { EXACT_HITS * self.hits.0 / self.hits.1 } else { 0.0 };
+        let [own, leaders, median] = self.losses.map(|loss| loss.max(1e-100));
+        let odds = |rival: f64, bonus: f64| {
+            libm::exp(
+                (EVIDENCE * observations * ln(own / rival) + bonus - DOUBT).min(EXPONENT_LIMIT),
+            )
+        };
+        let odds = [1.0, odds(leaders, 0.0), odds(median, hits)];
+        self.shares = odds.map(|each| each / (odds[0] + odds[1] + odds[2]));
+    }
+}

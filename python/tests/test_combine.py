@@ -51,15 +51,14 @@ def test_the_command_gives_the_same_bits(frame, tmp_path, python, flags, options
 
 
 def test_every_flag_is_a_keyword(frame, python):
-    flags = set(
-        re.findall(r"^ +(?:-., )?--([a-z-]+)", python("-m", "belated", "combine", "-h"), re.M)
-    )
+    sections = python("-m", "belated", "combine", "-h").split("\n\n")
+    text = "\n".join(it for it in sections if it.startswith(("Learning:", "Time:", "Columns:")))
+    flags = set(re.findall(r"^ +--([a-z-]+)", text, re.M))
     with pytest.raises(belated.OptionError, match='no option "dealy"') as refusal:
         belated.combine(frame, dealy=1)
     keywords = set(str(refusal.value).split("choose from ")[1].split(", "))
-    files = {"actuals", "output", "weights", "certificates", "report", "state", "json", "help"}
-    assert {"lag", "id-col"} <= flags
-    assert {flag.replace("-", "_") for flag in flags - files} <= keywords
+    assert {"loss", "lag", "id-col"} <= flags
+    assert {flag.replace("-", "_") for flag in flags} <= keywords
 
 
 def test_weights_and_certificates_account_for_the_forecasts(frame):

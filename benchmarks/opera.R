@@ -1,0 +1,29 @@
+# Times opera's MLpol, with its C++ kernel, on the series in a file. peers.py calls this.
+#
+# Usage: Rscript opera.R FILE SERIES ROUNDS MODELS REPEATS
+# FILE holds doubles: for each series its actuals, and then each model's forecasts.
+# Prints the least CPU time of a pass over all series, in seconds.
+
+suppressMessages(library(opera))
+args <- commandArgs(trailingOnly = TRUE)
+sizes <- as.integer(args[2:5])
+series <- sizes[1]
+rounds <- sizes[2]
+models <- sizes[3]
+
+file <- file(args[1], "rb")
+tables <- lapply(seq_len(series), function(i) {
+  list(
+    y = readBin(file, "double", rounds),
+    experts = matrix(readBin(file, "double", rounds * models), rounds, models)
+  )
+})
+close(file)
+
+pass <- function() {
+  for (table in tables) {
+    mixture(table$y, table$experts, model = "MLpol", loss.type = "square", use_cpp = TRUE)
+  }
+}
+times <- replicate(sizes[4], sum(system.time(pass())[c("user.self", "sys.self")]))
+cat(min(times), "\n")

@@ -15,8 +15,10 @@ const MISSING: [&str; 11] =
     ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", "."];
 
 /// Whether a trimmed cell marks a missing value.
+#[inline]
 pub fn is_missing(cell: &str) -> bool {
-    MISSING.iter().any(|marker| marker.eq_ignore_ascii_case(cell))
+    matches!(cell.as_bytes(), [] | [b'n' | b'N' | b'#' | b'<' | b'-' | b'.', ..])
+        && MISSING.iter().any(|marker| marker.eq_ignore_ascii_case(cell))
 }
 
 /// The character before a number's fraction.

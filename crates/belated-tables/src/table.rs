@@ -134,6 +134,9 @@ impl Table {
 
 /// Whether two column names agree but for letter case and surrounding spaces.
 pub fn same_name(a: &str, b: &str) -> bool {
+    if a.is_ascii() && b.is_ascii() {
+        return a.trim_ascii().eq_ignore_ascii_case(b.trim_ascii());
+    }
     let folded = |name| str::chars(name).flat_map(char::to_lowercase);
     folded(a.trim()).eq(folded(b.trim()))
 }

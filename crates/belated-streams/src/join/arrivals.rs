@@ -67,6 +67,11 @@ impl Arrivals {
         }
     }
 
+    #[inline]
+    pub fn likely_next(&self) -> Option<&Arrival> {
+        self.overtaking.peek().map(|Reverse(first)| first).or(self.in_order.front())
+    }
+
     /// The first arrival, if it is due by `now`.
     #[inline]
     pub fn pop(&mut self, now: i64) -> Option<Arrival> {

@@ -174,6 +174,9 @@ impl Stream {
                 self.model.learn(arrival.ticket, arrival.label, arrival.weight)?;
                 self.counts.labelled += 1;
                 self.release(&arrival.id);
+                if let Some(next) = self.arrivals.likely_next() {
+                    self.model.expect_label(next.ticket);
+                }
             } else if closing.is_some() {
                 self.close_oldest()?;
             } else {

@@ -1,18 +1,24 @@
 //! A table file as a series of small tables.
 
+use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
+use arrow_schema::{DataType, Field, Schema};
 use belated_tables::format::Format as Stored;
 use belated_tables::read::{ReadOptions, damaged, decode, read_table, read_text, sniff_delimiter};
 use belated_tables::{Error, Place, Result, Table, Workers};
 use csv_core::ReadRecordResult;
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
+    ParquetRecordBatchReaderBuilder,
+};
 
 use super::source::{Format, Source};
 use super::{Columns, Spelling};
 
-const PARQUET_CELLS: usize = 1 << 15;
+const PARQUET_CELLS: usize = 1 << 16;
+const TEXT_BYTES: usize = 256 << 10;
 /// The most text that may come before the first row.
 const MAX_HEAD: usize = 16 << 20;
 
@@ -47,7 +53,7 @@ impl Chunks {
     }
 
     pub fn new(
-        source: Source,
+        mut source: Source,
         format: Format,
         path: &Path,
         columns: &Columns,
@@ -56,11 +62,7 @@ impl Chunks {
         let (name, landmarks) = (source.name.clone(), columns.landmarks());
         let store = match format {
             Format::Parquet => {
-                let reader = ParquetRecordBatchReaderBuilder::try_new(source.into_file()?)
-                    .and_then(|builder| {
-                        let rows = PARQUET_CELLS.div_ceil(builder.schema().fields().len().max(1));
-                        builder.with_batch_size(rows.max(64)).build()
-                    });
+                let reader = open_parquet(source.into_file()?);
                 Store::Parquet(reader.map_err(|error| damaged(&name, "Parquet", error))?)
             }
             Format::Workbook => {
@@ -71,6 +73,7 @@ impl Chunks {
                 let tabs = matches!(Stored::of(path), Stored::Text { tabs: true, .. });
                 let delimiter = spelling.delimiter.or(tabs.then_some(b'\t'));
                 let head = Vec::new();
+                source.widen(TEXT_BYTES);
                 Store::Text(Box::new(Text { source, delimiter, landmarks, head, has_rows: false }))
             }
         };
@@ -115,6 +118,20 @@ impl Chunks {
             }
         }
     }
+}
+
+/// Text is read as views, which point into a page's dictionary rather than copy from it.
+fn open_parquet(file: File) -> parquet::errors::Result<ParquetRecordBatchReader> {
+    let stored = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())?;
+    let fields = stored.schema().fields().iter().map(|field| match field.data_type() {
+        text if text.is_string() => Field::clone(field).with_data_type(DataType::Utf8View),
+        _ => Field::clone(field),
+    });
+    let schema = Schema::new(fields.collect::<Vec<_>>());
+    let rows = PARQUET_CELLS.div_ceil(schema.fields().len().max(1)).max(64);
+    let options = ArrowReaderOptions::new().with_schema(schema.into());
+    let viewed = ArrowReaderMetadata::try_new(stored.metadata().clone(), options).unwrap_or(stored);
+    ParquetRecordBatchReaderBuilder::new_with_metadata(file, viewed).with_batch_size(rows).build()
 }
 
 impl Text {

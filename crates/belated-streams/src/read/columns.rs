@@ -159,12 +159,41 @@ impl Columns {
             return Ok(Some(if numeric { Kind::Number } else { Kind::Category }));
         }
         let cells = table.text(column)?;
-        Ok(cells.iter().flatten().find(|cell| !is_missing(cell)).map(|cell| {
-            let is_code = matches!(cell.as_bytes(), [b'0', b'0'..=b'9', ..]);
-            let numeric = Decimal::Point.parse(cell).or_else(|| Decimal::Comma.parse(cell));
-            if numeric.is_some() && !is_code { Kind::Number } else { Kind::Category }
-        }))
+        let values = || cells.iter().enumerate().filter_map(|(row, cell)| Some((row, cell?)));
+        let values = || values().filter(|(_, cell)| !is_missing(cell));
+        let Some((row, first)) = values().next() else { return Ok(None) };
+        if is_number(first) {
+            return Ok(Some(Kind::Number));
+        }
+        // Later rows may refuse a kind, but never change it.
+        let is_amount = |cell: &&str| is_number(without_unit(cell));
+        let amounts = values().map(|(_, cell)| cell).filter(is_amount).count();
+        if !is_code(first) && 2 * amounts > values().count() {
+            return Err(table.cell_place(row, column).error(format!(
+                "{} is not a plain number, in a column that looks numeric; mend it, or name the \
+                 column in --categorical",
+                quoted(first)
+            )));
+        }
+        Ok(Some(Kind::Category))
     }
+}
+
+/// Whether a cell starts with a zero that no number would have, as a postcode may.
+fn is_code(cell: &str) -> bool {
+    matches!(cell.as_bytes(), [b'0', b'0'..=b'9', ..])
+}
+
+fn is_number(cell: &str) -> bool {
+    !is_code(cell) && Decimal::Point.parse(cell).or_else(|| Decimal::Comma.parse(cell)).is_some()
+}
+
+/// `$5`, `5%` or `5 kg` as `5`.
+fn without_unit(cell: &str) -> &str {
+    let is_unit =
+        |(_, unit): &(&str, &str)| unit.len() <= 3 && unit.chars().all(char::is_alphabetic);
+    let amount = cell.rsplit_once(' ').filter(is_unit).map_or(cell, |(amount, _)| amount);
+    amount.trim_matches(['$', '€', '£', '¥', '%', ' '])
 }
 
 /// A column as text. Whole floats lose their `.0`: pandas gives it to integers beside a null.

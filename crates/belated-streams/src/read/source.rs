@@ -137,6 +137,11 @@ impl Source {
         })
     }
 
+    /// Reads up to this many bytes at a time.
+    pub fn widen(&mut self, bytes: usize) {
+        self.buffer.resize(bytes.max(self.buffer.len()), 0);
+    }
+
     fn unread(&self) -> &[u8] {
         &self.buffer[self.taken..self.filled]
     }

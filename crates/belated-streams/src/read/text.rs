@@ -9,6 +9,7 @@ use belated::linear::{Encoder, Name};
 use belated_tables::Result;
 use belated_tables::error::quoted;
 use belated_tables::number::is_missing;
+use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x16};
 
 use super::Format;
 use crate::{Batch, Example};
@@ -34,24 +35,33 @@ pub fn parse_lines(
     encoder: &mut Encoder,
     batch: &mut Batch,
 ) -> Result<()> {
-    let mut cursor = Cursor { text, at: 0 };
-    while cursor.at < text.len() {
-        *line += 1;
-        let failed = |problem| Format::Vw.error(file, *line, problem);
-        let first = cursor.skip_blanks();
-        if !(is_end(first) || first == b'#' && dialect == Dialect::Libsvm) {
-            encoder.clear();
-            let mut example = Example { line: *line, ..Example::default() };
-            let id = match dialect {
-                Dialect::Vw => cursor.vw(&mut example, encoder),
-                Dialect::Libsvm => cursor.libsvm(&mut example, encoder).map(|()| &[][..]),
-            };
-            let id = id.map_err(failed)?;
-            batch.push(example, id, encoder.finish().map_err(|error| failed(error.to_string()))?);
+    let parsed = dispatch!(Level::new(), simd => {
+        Cursor { simd, text, at: 0 }.lines(dialect, line, encoder, batch)
+    });
+    parsed.map_err(|problem| Format::Vw.error(file, *line, problem))
+}
+
+/// Reads a decimal of up to 15 digits without an exponent, as most values are. Both its digits and
+/// its power of ten are exact, so one division rounds it correctly.
+#[inline(always)]
+fn short_decimal(window: &[u8; 16]) -> Option<(f64, usize)> {
+    const TENS: [f64; 16] =
+        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    let start = usize::from(window[0] == b'-');
+    let (mut at, mut digits) = (start, 0);
+    let mut read_digits = |at: &mut usize| {
+        while let digit @ 0..10 = window.get(*at)?.wrapping_sub(b'0') {
+            (digits, *at) = (10 * digits + i64::from(digit), *at + 1);
         }
-        cursor.next_line();
+        Some(*at)
+    };
+    let (point, mut places) = (read_digits(&mut at)?, 0);
+    if window[point] == b'.' {
+        at += 1;
+        places = read_digits(&mut at)? - point - 1;
     }
-    Ok(())
+    let value = digits as f64 / TENS[places] * [1.0, -1.0][start];
+    (point > start && ends_word(window[at])).then_some((value, at))
 }
 
 fn is_end(byte: u8) -> bool {
@@ -66,19 +76,61 @@ fn show(word: &[u8]) -> String {
     quoted(&String::from_utf8_lossy(word))
 }
 
-struct Cursor<'a> {
+#[cold]
+fn stray<T>(byte: u8) -> Parsed<T> {
+    let byte = char::from(byte);
+    Err(format!("{byte:?} does not belong here; check the file's --format"))
+}
+
+#[cold]
+fn bad_value<T>(name: &[u8], value: &[u8]) -> Parsed<T> {
+    Err(format!(
+        "the value of {} is {}, not a finite number; mend it or leave the feature out",
+        show(name),
+        show(value)
+    ))
+}
+
+/// Its methods are all inlined, to stay within the vector instructions that `dispatch!` chose.
+struct Cursor<'a, S> {
+    simd: S,
     text: &'a [u8],
     at: usize,
 }
 
-impl<'a> Cursor<'a> {
+impl<'a, S: Simd> Cursor<'a, S> {
+    #[inline(always)]
+    fn lines(
+        mut self,
+        dialect: Dialect,
+        line: &mut u64,
+        encoder: &mut Encoder,
+        batch: &mut Batch,
+    ) -> Parsed<()> {
+        while self.at < self.text.len() {
+            *line += 1;
+            let first = self.skip_blanks();
+            if !(is_end(first) || first == b'#' && dialect == Dialect::Libsvm) {
+                encoder.clear();
+                let mut example = Example { line: *line, ..Example::default() };
+                let id = match dialect {
+                    Dialect::Vw => self.vw(&mut example, encoder)?,
+                    Dialect::Libsvm => self.libsvm(&mut example, encoder).map(|()| &[][..])?,
+                };
+                batch.push(example, id, encoder.finish().map_err(|error| error.to_string())?);
+            }
+            self.next_line();
+        }
+        Ok(())
+    }
+
     /// The next byte; the text's end is a line's.
-    #[inline]
+    #[inline(always)]
     fn peek(&self) -> u8 {
         self.text.get(self.at).copied().unwrap_or(b'\n')
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip_blanks(&mut self) -> u8 {
         while matches!(self.peek(), b' ' | b'\t') {
             self.at += 1;
@@ -86,7 +138,7 @@ impl<'a> Cursor<'a> {
         self.peek()
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_line(&mut self) {
         while !is_end(self.peek()) {
             self.at += 1;
@@ -94,21 +146,19 @@ impl<'a> Cursor<'a> {
         self.at += if self.text[self.at..].starts_with(b"\r\n") { 2 } else { 1 };
     }
 
-    /// Reads up to a blank, a control character, a bar or a colon, eight bytes at a time.
-    #[inline]
+    /// Reads up to a blank, a control character, a bar or a colon, sixteen bytes at a time.
+    #[inline(always)]
     fn name(&mut self) -> &'a [u8] {
-        const ONES: u64 = u64::MAX / 255;
-        // The lowest high bit is that of the first byte under the limit.
-        let under = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES * 128);
-        let equal = |word: u64, byte: u8| under(word ^ (ONES * u64::from(byte)), 1);
         let start = self.at;
         while let Some(bytes) = self.text[self.at..].first_chunk() {
-            let word = u64::from_le_bytes(*bytes);
-            let stops = under(word, 33) | equal(word, b':') | equal(word, b'|');
-            self.at += stops.trailing_zeros() as usize / 8;
+            let bytes = u8x16::load_array_ref(self.simd, bytes);
+            let stops =
+                (bytes.simd_le(b' ') | bytes.simd_eq(b':') | bytes.simd_eq(b'|')).to_bitmask();
             if stops != 0 {
+                self.at += stops.trailing_zeros() as usize;
                 return &self.text[start..self.at];
             }
+            self.at += 16;
         }
         while !ends_word(self.peek()) && self.peek() != b':' {
             self.at += 1;
@@ -117,7 +167,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads up to a blank, a control character or a bar.
-    #[inline]
+    #[inline(always)]
     fn word(&mut self) -> &'a [u8] {
         let start = self.at;
         while !ends_word(self.peek()) {
@@ -127,10 +177,13 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a word if it is a finite number.
-    #[inline]
+    #[inline(always)]
     fn number(&mut self) -> Option<f64> {
         let rest = &self.text[self.at..];
-        let (value, length) = fast_float2::parse_partial::<f64, _>(rest).ok()?;
+        let (value, length) = match rest.first_chunk().and_then(short_decimal) {
+            Some(short) => short,
+            None => fast_float2::parse_partial::<f64, _>(rest).ok()?,
+        };
         let whole = rest.get(length).is_none_or(|&byte| ends_word(byte));
         (whole && value.is_finite()).then(|| {
             self.at += length;
@@ -138,22 +191,8 @@ impl<'a> Cursor<'a> {
         })
     }
 
-    #[cold]
-    fn stray<T>(&self) -> Parsed<T> {
-        let byte = char::from(self.peek());
-        Err(format!("{byte:?} does not belong here; check the file's --format"))
-    }
-
-    #[cold]
-    fn bad_value<T>(name: &[u8], value: &[u8]) -> Parsed<T> {
-        Err(format!(
-            "the value of {} is {}, not a finite number; mend it or leave the feature out",
-            show(name),
-            show(value)
-        ))
-    }
-
     /// Reads an example, and gives its tag.
+    #[inline(always)]
     fn vw(&mut self, example: &mut Example, encoder: &mut Encoder) -> Parsed<&'a [u8]> {
         let tag = self.vw_head(example)?;
         while self.peek() == b'|' {
@@ -163,6 +202,7 @@ impl<'a> Cursor<'a> {
         Ok(tag)
     }
 
+    #[inline(always)]
     fn vw_head(&mut self, example: &mut Example) -> Parsed<&'a [u8]> {
         let rest = &self.text[self.at..];
         if memchr::memchr3(b'|', b'\n', b'\r', rest).is_none_or(|at| rest[at] != b'|') {
@@ -174,7 +214,7 @@ impl<'a> Cursor<'a> {
         while self.skip_blanks() != b'|' {
             let word = self.word();
             if word.is_empty() {
-                return self.stray();
+                return stray(self.peek());
             }
             if self.peek() == b'|' || word[0] == b'\'' && self.skip_blanks() == b'|' {
                 return Ok(word.strip_prefix(b"'").unwrap_or(word));
@@ -198,21 +238,25 @@ impl<'a> Cursor<'a> {
         Ok(&[])
     }
 
-    #[inline]
+    #[inline(always)]
     fn vw_namespace(&mut self, encoder: &mut Encoder) -> Parsed<()> {
         let title = self.name();
         let (space, mut scale, mut nameless) = (Name::space(title), 1.0, 0);
         encoder.group(title);
         if self.peek() == b':' {
             if title.is_empty() {
-                return self.stray();
+                return stray(self.peek());
             }
             self.at += 1;
-            scale = self.number().map_or_else(|| Self::bad_value(title, self.word()), Ok)?;
+            scale = self.number().map_or_else(|| bad_value(title, self.word()), Ok)?;
         }
-        while !matches!(self.skip_blanks(), b'|' | b'\n' | b'\r') {
-            let text = self.name();
-            let (mut name, mut value) = (space.child(text), 1.0);
+        while !matches!(self.peek(), b'|' | b'\n' | b'\r') {
+            if !matches!(self.peek(), b' ' | b'\t') {
+                return stray(self.peek());
+            }
+            self.at += 1;
+            let (rest, text) = (&self.text[self.at..], self.name());
+            let (mut name, mut value) = (space.child_at_start(rest, text.len()), 1.0);
             if self.peek() == b':' {
                 self.at += 1;
                 match self.number() {
@@ -224,7 +268,7 @@ impl<'a> Cursor<'a> {
                     None => name = name.category(self.category(text)?),
                 }
             } else if text.is_empty() {
-                return self.stray();
+                continue;
             }
             encoder
                 .number(name, scale * value)
@@ -234,16 +278,18 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads the text of `name:text`, unless it looks like a number gone wrong.
+    #[inline(always)]
     fn category(&mut self, name: &[u8]) -> Parsed<&'a [u8]> {
         let word = self.word();
         let numeric = matches!(word, [b'0'..=b'9' | b'-' | b'+' | b'.' | b':', ..])
             || fast_float2::parse::<f64, _>(word).is_ok();
         if numeric || word.len() <= 4 && str::from_utf8(word).is_ok_and(is_missing) {
-            return Self::bad_value(name, word);
+            return bad_value(name, word);
         }
         Ok(word)
     }
 
+    #[inline(always)]
     fn libsvm(&mut self, example: &mut Example, encoder: &mut Encoder) -> Parsed<()> {
         let start = self.at;
         let unlabelled = !self.name().is_empty() && self.peek() == b':';
@@ -256,13 +302,13 @@ impl<'a> Cursor<'a> {
         while !matches!(self.skip_blanks(), b'#' | b'\n' | b'\r') {
             let index = self.name();
             if index.is_empty() {
-                return self.stray();
+                return stray(self.peek());
             }
             if self.peek() != b':' || index != b"qid" && !index.iter().all(u8::is_ascii_digit) {
                 return Err(format!("{} is not index:value, as in 7:0.5", show(index)));
             }
             self.at += 1;
-            let value = self.number().map_or_else(|| Self::bad_value(index, self.word()), Ok)?;
+            let value = self.number().map_or_else(|| bad_value(index, self.word()), Ok)?;
             if index != b"qid" {
                 let added = encoder.number(Name::new(index), value);
                 added.map_err(|error| format!("{}: {error}", show(index)))?;

@@ -35,7 +35,7 @@ impl Name {
     /// The name of a namespace.
     #[inline]
     pub fn space(text: &[u8]) -> Self {
-        if text.is_empty() { Self::default() } else { Self(xxh3_64_with_seed(text, 1)) }
+        if text.is_empty() { Self::default() } else { Self(hash(text, 1)) }
     }
 
     /// A name within this one. A whole number names its [`index`](Self::index).
@@ -47,7 +47,20 @@ impl Name {
         let plain = matches!(text, [b'0'] | [b'1'..=b'9', ..]) && text.len() <= 9;
         match plain.then(|| text.iter().try_fold(0, digit)).flatten() {
             Some(index) => self.index(index),
-            None => Self(xxh3_64_with_seed(text, self.0)),
+            None => Self(hash(text, self.0)),
+        }
+    }
+
+    /// The [`child`](Self::child) named by the first `length` bytes of `text`. A parser that can
+    /// show the bytes after a name gets its hash sooner.
+    #[inline(always)]
+    pub fn child_at_start(self, text: &[u8], length: usize) -> Self {
+        match text.first_chunk::<SHORT>() {
+            Some(window) if (1..=SHORT).contains(&length) && !window[0].is_ascii_digit() => {
+                let mask = u128::MAX >> (8 * (SHORT - length));
+                Self(short_hash(u128::from_le_bytes(*window) & mask, self.0))
+            }
+            _ => self.child(&text[..length]),
         }
     }
 
@@ -60,7 +73,7 @@ impl Name {
     /// The feature that says this name has the category `text`.
     #[inline]
     pub fn category(self, text: &[u8]) -> Self {
-        Self(xxh3_64_with_seed(text, !self.0))
+        Self(hash(text, !self.0))
     }
 
     /// The key of the feature with this name.
@@ -68,6 +81,40 @@ impl Name {
     pub fn key(self) -> u32 {
         self.0 as u32
     }
+}
+
+/// The longest name that fits two words.
+const SHORT: usize = 16;
+
+#[inline]
+fn hash(text: &[u8], seed: u64) -> u64 {
+    // Two overlapping loads are far quicker than a copy of unknown length.
+    fn ends<const N: usize>(text: &[u8]) -> Option<u128> {
+        let word = |part: &[u8; N]| {
+            let mut bytes = [0; SHORT];
+            bytes[..N].copy_from_slice(part);
+            u128::from_le_bytes(bytes)
+        };
+        Some(word(text.first_chunk()?) | word(text.last_chunk()?) << (8 * (text.len() - N)))
+    }
+    if text.len() > SHORT {
+        return xxh3_64_with_seed(text, seed);
+    }
+    let padded = ends::<8>(text).or_else(|| ends::<4>(text)).or_else(|| ends::<2>(text));
+    short_hash(padded.or_else(|| ends::<1>(text)).unwrap_or(0), seed)
+}
+
+/// Hashes a name that is padded with zeros, by folded multiplications as in wyhash. It has no branch
+/// on the length, which a parser could not predict.
+#[inline(always)]
+fn short_hash(padded: u128, seed: u64) -> u64 {
+    let fold = |a: u64, b: u64| {
+        let product = u128::from(a) * u128::from(b);
+        product as u64 ^ (product >> 64) as u64
+    };
+    // The constants are the first digits of π's fraction.
+    let (low, high) = (padded as u64 ^ 0x243f_6a88_85a3_08d3, (padded >> 64) as u64 ^ seed);
+    fold(fold(low, high ^ 0x1319_8a2e_0370_7344), 0xa409_3822_299f_31d1)
 }
 
 /// Two groups of features (namespaces or columns) whose products are features too.
@@ -209,5 +256,5 @@ fn product(a: Feature, b: Feature) -> Result<Feature> {
     let pair = u64::from(a.key.min(b.key)) << 32 | u64::from(a.key.max(b.key));
     let value = f64::from(a.value) * f64::from(b.value);
     require(value.abs() <= 1e38, "the product of two features", value, "at most 1e38 in size")?;
-    Ok(Feature { key: xxh3_64_with_seed(&pair.to_le_bytes(), 2) as u32, value: value as f32 })
+    Ok(Feature { key: hash(&pair.to_le_bytes(), 2) as u32, value: value as f32 })
 }

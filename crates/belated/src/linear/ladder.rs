@@ -14,7 +14,7 @@
 //!
 //! where `ḡ²` is the rungs' mean, `spread` the labels' and `width` the mean of `Σ (x/s)²`. No unit
 //! of a feature, a label or an importance weight survives. The margin is `<w, x>` plus the base
-//! rate's, and delayed entropic [`Ftrl`] mixes the rungs by their margins as issued.
+//! rate's, and a delayed [`Mixer`] mixes the rungs by their margins as issued.
 //!
 //! **The certificate.** Let `z` be the issued margin, `d` the slope there, and `y`, `y'` a rung's
 //! margins when asked and when answered. By convexity the loss exceeds a fixed model's by at most
@@ -33,11 +33,10 @@ use fearless_simd::{Level, Simd, dispatch, f64x4, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use super::labels::{Label, Labels};
+use super::mixer::{Mix, Mixer};
+use super::prefetch::prefetch;
 use super::slots::Entry;
 use super::{Certificate, Settings};
-use crate::geometry::Entropy;
-use crate::optimistic::Ftrl;
-use crate::{Learner, Result, Rule, Ticket};
 
 /// From a step for noisy labels under long delay to one for nearly separable data.
 const STEPS: [f64; 4] = [0.25, 0.7, 2.0, 5.6];
@@ -47,9 +46,6 @@ const PRIOR: f64 = 64.0;
 
 /// A prediction reads a feature as at most this multiple of the largest that was learned from.
 const HEADROOM: f64 = 2.0;
-
-/// Bolder than the worst case's `ln 4`, since the best rung seldom changes.
-const MIXER_ALPHA: f64 = 4.0;
 
 /// One feature's learners, in one cache line.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -85,7 +81,7 @@ impl Cell {
 /// What the ladder keeps of a prediction.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Issued {
-    mix: Ticket,
+    mix: Mix,
     /// Each rung's margin, and the mixed one, without the base.
     rungs: [f64; 4],
     mixed: f64,
@@ -95,7 +91,7 @@ pub(super) struct Issued {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Ladder {
     cells: Vec<Cell>,
-    mixer: Learner<Ftrl<Entropy>>,
+    mixer: Mixer,
     width: f64,
     mean_square: f64,
     /// `Σ d (z - y') + g (y' - base margin)`.
@@ -104,6 +100,8 @@ pub(super) struct Ladder {
     terms: [f64; 4],
     /// `Σ g (base margin)`.
     centres: [f64; 4],
+    #[serde(skip)]
+    scratch: Vec<f64>,
 }
 
 fn penalty(settings: &Settings) -> Option<[f64; 2]> {
@@ -129,41 +127,45 @@ fn margins<S: Simd>(
 }
 
 impl Ladder {
-    pub fn new() -> Result<Self> {
-        let hedge = Ftrl::new(Entropy::new(STEPS.len())?.centred(true), Rule::AdaGrad);
-        Ok(Self {
+    pub fn new() -> Self {
+        Self {
             cells: Vec::new(),
-            mixer: Learner::new(hedge.with_alpha(MIXER_ALPHA)?.unmeasured()),
+            mixer: Mixer::NEW,
             width: 0.0,
             mean_square: 0.0,
             played: [0.0; 4],
             terms: [0.0; 4],
             centres: [0.0; 4],
-        })
+            scratch: Vec::new(),
+        }
     }
 
-    pub fn grow(&mut self, slots: usize) {
+    /// Asks for cells that will soon be needed.
+    #[inline]
+    pub fn expect(&self, slots: impl Iterator<Item = u32>) {
+        dispatch!(Level::new(), simd => for slot in slots {
+            prefetch(simd, self.cells.get(slot as usize));
+        });
+    }
+
+    pub fn grow(&mut self, slots: usize, limit: usize) {
+        // Reserved memory costs nothing until it is used, while each move pays for every page anew.
+        if slots > self.cells.capacity() {
+            self.cells
+                .reserve_exact((16 * slots).min(limit).min(slots + (4 << 20)) - self.cells.len());
+        }
         self.cells.resize(slots, Cell::NEW);
     }
 
     #[inline]
-    pub fn predict(
-        &mut self,
-        settings: &Settings,
-        centre: f64,
-        entries: &[Entry],
-    ) -> (f64, Issued) {
+    pub fn predict(&self, settings: &Settings, centre: f64, entries: &[Entry]) -> (f64, Issued) {
+        let mix = self.mixer.mix;
         let (cells, penalty) = (&self.cells[..], penalty(settings));
         let rungs = dispatch!(Level::new(), simd => {
             margins(simd, cells, penalty, entries, HEADROOM).to_array()
         });
-        let (mix, shares) = self.mixer.play();
-        let mixed = shares.iter().zip(rungs).map(|(share, margin)| share * margin).sum::<f64>();
+        let mixed = mix.shares.iter().zip(rungs).map(|(share, margin)| share * margin).sum::<f64>();
         (centre + mixed, Issued { mix, rungs, mixed, centre })
-    }
-
-    pub fn forget(&mut self, issued: &Issued) -> Result<()> {
-        self.mixer.close(issued.mix)
     }
 
     /// Learns from a label that `labels` counts already. `slope` is the weighted slope as issued,
@@ -175,21 +177,25 @@ impl Ladder {
         (labels, centre): (&Labels, f64),
         (entries, issued): (&[Entry], &Issued),
         (label, slope): (Label, f64),
-    ) -> Result<()> {
-        self.mixer.feedback(issued.mix, &issued.rungs.map(|rung| slope * (rung - issued.mixed)))?;
+    ) {
         let (penalty, objective) = (penalty(settings), settings.objective());
         let share = 1.0 / labels.count as f64;
         dispatch!(Level::new(), simd => {
             let load = |lanes| f64x4::load_array(simd, lanes);
-            let (fresh, width) = gather(simd, &mut self.cells, penalty, entries);
+            self.mixer.arrive(&issued.mix, (load(issued.rungs) - issued.mixed) * slope);
+            let fresh = gather(simd, &mut self.cells, penalty, entries);
             let slopes = objective.slopes(fresh + (centre + label.offset), label.value);
             let slopes = slopes * label.weight;
             let square = 0.25 * (slopes * slopes).reduce_sum();
-            self.width += share * (width - self.width);
             self.mean_square += share * (square - self.mean_square);
 
+            let (cells, scratch) = (&mut self.cells[..], &mut self.scratch);
+            scratch.resize(entries.len().next_multiple_of(4), 0.0);
+            let (width, reach) = step(cells, entries, slopes, square, scratch);
+            self.width += share * (width - self.width);
             let (unit, prior) = (labels.spread / self.width.sqrt(), PRIOR * self.mean_square);
-            let stability = step(&mut self.cells, entries, slopes, [square, unit, prior]);
+            let loosening = tune(simd, cells, entries, scratch, unit, prior);
+            let stability = (slopes * slopes * reach + loosening) * 0.5;
 
             let moved = -fresh + (issued.centre - centre);
             let late = ((load(issued.rungs) + moved) * slope).max(0.0);
@@ -198,19 +204,13 @@ impl Ladder {
             self.terms = (load(self.terms) + late + stability * load(STEPS)).to_array();
             self.centres = (load(self.centres) + slopes * centre).to_array();
         });
-        Ok(())
     }
 
     /// The weight of each slot in the next prediction, the intercept's without the base.
     pub fn weights(&self, settings: &Settings) -> Vec<f64> {
-        let mut mixer = self.mixer.clone();
-        let shares: [f64; 4] = {
-            let (_, shares) = mixer.play();
-            std::array::from_fn(|rung| -shares[rung] * STEPS[rung])
-        };
         let penalty = penalty(settings);
         dispatch!(Level::new(), simd => {
-            let shares = f64x4::load_array(simd, shares);
+            let shares = -f64x4::load_array(simd, self.mixer.mix.shares) * f64x4::load_array(simd, STEPS);
             let weight = |cell: &Cell| (cell.pull(simd, penalty) * shares).reduce_sum() * cell.shrink;
             self.cells.iter().map(weight).collect()
         })
@@ -219,12 +219,9 @@ impl Ladder {
     /// Against the weights `u` on top of the base margin `centre`.
     pub fn certificate(&self, settings: &Settings, centre: f64, u: &[f64]) -> Certificate {
         let by_rung = (0..STEPS.len()).map(|rung| {
-            let mut corner = [0.0; 4];
-            corner[rung] = 1.0;
-            let mixing = self.mixer.certificate_at(&corner).ok().and_then(|mix| mix.bound);
             let drift = self.centres[rung] - self.cells[0].sums[rung] * centre;
             let mut regret = self.played[rung] + drift;
-            let mut bound = mixing.unwrap_or(f64::INFINITY) + self.terms[rung] + drift.max(0.0);
+            let mut bound = self.mixer.bound() + self.terms[rung] + drift.max(0.0);
             for (cell, &u) in self.cells.iter().zip(u) {
                 let (gain, rate) = (-cell.sums[rung] * u, STEPS[rung] * cell.gain * cell.shrink);
                 regret += gain;
@@ -240,59 +237,79 @@ impl Ladder {
     }
 }
 
-/// Moves an example into its cells' `value`s and stretches their scales to fit. Gives the rungs'
-/// margins and the example's width.
+/// Moves an example into its cells' `value`s, stretches their scales to fit, and gives the rungs'
+/// margins.
 #[inline(always)]
 fn gather<S: Simd>(
     simd: S,
     cells: &mut [Cell],
     penalty: Option<[f64; 2]>,
     entries: &[Entry],
-) -> (f64x4<S>, f64) {
-    let (mut total, mut width, mut stale) = (f64x4::splat(simd, 0.0), 0.0, false);
+) -> f64x4<S> {
+    let (mut total, mut stale) = (f64x4::splat(simd, 0.0), false);
     for entry in entries {
         let (cell, value) = (&mut cells[entry.slot as usize], f64::from(entry.value));
-        let before = cell.value;
         cell.value += value;
         if cell.value.abs() * cell.shrink > 1.0 {
-            let shrink = 1.0 / cell.value.abs();
+            cell.shrink = 1.0 / cell.value.abs();
             // An earlier part of this key was counted under the old scale.
-            stale |= before != 0.0;
-            width += before * before * (shrink * shrink - cell.shrink * cell.shrink);
-            cell.shrink = shrink;
+            stale |= cell.value != value;
         }
-        let scaled = value * cell.shrink;
-        width += scaled * ((before + cell.value) * cell.shrink);
-        total -= cell.pull(simd, penalty) * scaled;
+        total -= cell.pull(simd, penalty) * (value * cell.shrink);
     }
     if stale {
-        return (margins(simd, cells, penalty, entries, f64::MAX), width);
+        return margins(simd, cells, penalty, entries, f64::MAX);
     }
-    (total * f64x4::load_array(simd, STEPS), width)
+    total * f64x4::load_array(simd, STEPS)
 }
 
-/// Gives each gathered cell its gradient. Returns the stability and loosening, over the step.
+/// Gives each gathered cell its gradient, and writes its `Σ ḡ² (x/s)²`. Returns the example's width
+/// and `Σ x² / (c λ)`.
 #[inline(always)]
 fn step<S: Simd>(
     cells: &mut [Cell],
     entries: &[Entry],
     slopes: f64x4<S>,
-    [square, unit, prior]: [f64; 3],
+    square: f64,
+    squares: &mut [f64],
+) -> (f64, f64) {
+    let (mut width, mut reach) = (0.0, 0.0);
+    for (entry, scaled_squares) in entries.iter().zip(squares) {
+        let cell = &mut cells[entry.slot as usize];
+        let value = std::mem::take(&mut cell.value);
+        cell.sums = (f64x4::load_array_ref(slopes.simd, &cell.sums) + slopes * value).to_array();
+        cell.squares += square * (value * value);
+        *scaled_squares = cell.squares * (cell.shrink * cell.shrink);
+        let scaled = value * cell.shrink;
+        width += scaled * scaled;
+        reach += scaled * value * cell.gain;
+    }
+    (width, reach)
+}
+
+/// Sets the cells' `λ` from their `squares`, four roots at a time. Returns `Σ Z²` times each rise of
+/// `1 / (c λ)`.
+#[inline(always)]
+fn tune<S: Simd>(
+    simd: S,
+    cells: &mut [Cell],
+    entries: &[Entry],
+    squares: &mut [f64],
+    unit: f64,
+    prior: f64,
 ) -> f64x4<S> {
-    let simd = slopes.simd;
-    let (mut reach, mut loosening) = (0.0, f64x4::splat(simd, 0.0));
     // Until a slope is other than zero, there is nothing to scale.
     let (unit, prior) = if prior > 1e-280 { (unit, prior) } else { (0.0, 1.0) };
-    for entry in entries {
+    for four in squares.as_chunks_mut().0 {
+        let root = (f64x4::load_array_ref(simd, four) + prior).sqrt();
+        *four = (f64x4::splat(simd, unit) / root).to_array();
+    }
+    let mut loosening = f64x4::splat(simd, 0.0);
+    for (entry, rate) in entries.iter().zip(squares) {
         let cell = &mut cells[entry.slot as usize];
-        let (value, shrink) = (std::mem::take(&mut cell.value), cell.shrink);
-        let sums = f64x4::load_array_ref(simd, &cell.sums) + slopes * value;
-        cell.sums = sums.to_array();
-        cell.squares += square * (value * value);
-        let gain = unit * shrink / (cell.squares * (shrink * shrink) + prior).sqrt();
-        reach += (value * value) * (cell.gain * shrink);
-        loosening += sums * (sums * f64x4::splat(simd, (gain - cell.gain) * shrink).max(0.0));
+        let (sums, gain) = (f64x4::load_array_ref(simd, &cell.sums), *rate * cell.shrink);
+        loosening += sums * (sums * f64x4::splat(simd, (gain - cell.gain) * cell.shrink).max(0.0));
         cell.gain = gain;
     }
-    (slopes * slopes * reach + loosening) * 0.5
+    loosening
 }

@@ -4,6 +4,7 @@ use fearless_simd::{Simd, f64x4, prelude::*};
 
 use crate::choice::named;
 use crate::kernel::{exp, ln};
+use crate::{Loss as _, StandardLoss};
 
 /// Within this margin a probability is neither 0 nor 1, so its log loss is finite.
 const SURE: f64 = 35.0;
@@ -46,26 +47,29 @@ impl Objective {
         }
     }
 
+    /// The same loss for a forecast, unless the margin is not the prediction.
+    #[inline]
+    fn standard(self) -> Option<StandardLoss> {
+        match self.loss {
+            Loss::Squared => Some(StandardLoss::Squared),
+            Loss::Absolute => Some(StandardLoss::Absolute),
+            Loss::Pinball => Some(StandardLoss::Pinball),
+            Loss::Logistic => None,
+        }
+    }
+
     #[inline]
     pub fn value(self, prediction: f64, label: f64) -> f64 {
-        match self.loss {
-            Loss::Squared => (prediction - label) * (prediction - label),
-            Loss::Absolute | Loss::Pinball => self.slope(prediction, label) * (prediction - label),
-            Loss::Logistic => -ln((1.0 - label - prediction).abs()),
+        match self.standard() {
+            Some(loss) => loss.value(prediction, label, self.level),
+            None => -ln((1.0 - label - prediction).abs()),
         }
     }
 
     /// The loss's derivative in the margin that gave `prediction`.
     #[inline]
     pub fn slope(self, prediction: f64, label: f64) -> f64 {
-        let over = f64::from(prediction > label);
-        let under = f64::from(prediction < label);
-        match self.loss {
-            Loss::Squared => 2.0 * (prediction - label),
-            Loss::Absolute => over - under,
-            Loss::Pinball => over * (1.0 - self.level) - under * self.level,
-            Loss::Logistic => prediction - label,
-        }
+        self.standard().map_or(prediction - label, |loss| loss.slope(prediction, label, self.level))
     }
 
     /// The derivatives at four margins.

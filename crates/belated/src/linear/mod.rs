@@ -32,8 +32,10 @@ mod features;
 mod labels;
 mod ladder;
 mod loss;
+mod mixer;
 mod model;
 mod plain;
+mod prefetch;
 mod settings;
 mod slots;
 

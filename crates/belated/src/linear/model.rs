@@ -87,13 +87,14 @@ impl Model {
     pub fn new(settings: Settings) -> Result<Self> {
         settings.check()?;
         let mut learner = match settings.method {
-            Method::Auto => Learner::Auto(Box::new(Ladder::new()?)),
+            Method::Auto => Learner::Auto(Box::new(Ladder::new())),
             Method::Ftrl => Learner::Ftrl(Plain::default()),
             Method::Omd => Learner::Omd(Plain::default()),
         };
-        learner.grow(1);
+        let slots = Slots::new(settings.bits);
+        learner.grow(&slots);
         Ok(Self {
-            slots: Slots::new(settings.bits),
+            slots,
             labels: Labels::new(settings.objective()),
             open: Outstanding::default(),
             rounds: 0,
@@ -124,7 +125,7 @@ impl Model {
         let known = slots.len();
         slots.look_up(features, entries);
         if slots.len() > known {
-            learner.grow(slots.len());
+            learner.grow(slots);
         }
         let margin = match learner {
             Learner::Auto(ladder) => {
@@ -138,6 +139,24 @@ impl Model {
         open.prediction = settings.objective().prediction(offset + margin);
         (open.offset, open.base_rate) = (offset, labels.base_rate);
         Ok((ticket, open.prediction))
+    }
+
+    /// Starts fetching from memory what the next example needs, and the one after it. It changes
+    /// nothing, but makes a large model faster.
+    #[inline]
+    pub fn expect(&self, next: &[Feature], after: &[Feature]) {
+        if let Learner::Auto(ladder) = &self.learner {
+            ladder.expect(self.slots.known(next));
+        }
+        self.slots.expect(after);
+    }
+
+    /// As [`expect`](Self::expect), for the next label.
+    #[inline]
+    pub fn expect_label(&self, ticket: Ticket) {
+        if let (Learner::Auto(ladder), Ok(open)) = (&self.learner, self.open.get(ticket)) {
+            ladder.expect(open.entries.iter().map(|entry| entry.slot));
+        }
     }
 
     /// Predicts for an example that will get no label. No later prediction changes.
@@ -168,7 +187,7 @@ impl Model {
         let Open { entries, plays, .. } = open;
         match (learner, &open.issued) {
             (Learner::Auto(ladder), Some(issued)) => {
-                ladder.learn(settings, (labels, centre), (entries, issued), (label, slope))?;
+                ladder.learn(settings, (labels, centre), (entries, issued), (label, slope));
             }
             (Learner::Auto(_), None) => return Err(Error::UnknownRound(ticket.round())),
             (Learner::Ftrl(plain), _) => plain.learn(settings, labels, entries, plays, slope),
@@ -180,10 +199,7 @@ impl Model {
 
     /// Gives up on a prediction's label.
     pub fn forget(&mut self, ticket: Ticket) -> Result<()> {
-        let open = self.open.get(ticket)?;
-        if let (Learner::Auto(ladder), Some(issued)) = (&mut self.learner, &open.issued) {
-            ladder.forget(issued)?;
-        }
+        self.open.get(ticket)?;
         self.open.release(ticket);
         Ok(())
     }
@@ -249,11 +265,11 @@ impl Model {
 }
 
 impl Learner {
-    fn grow(&mut self, slots: usize) {
+    fn grow(&mut self, slots: &Slots) {
         match self {
-            Self::Auto(ladder) => ladder.grow(slots),
-            Self::Ftrl(plain) => plain.grow(slots),
-            Self::Omd(plain) => plain.grow(slots),
+            Self::Auto(ladder) => ladder.grow(slots.len(), slots.limit()),
+            Self::Ftrl(plain) => plain.grow(slots.len()),
+            Self::Omd(plain) => plain.grow(slots.len()),
         }
     }
 }

@@ -1,0 +1,313 @@
+//! Whole runs: every way to give examples and late labels, against a model driven by hand.
+
+use std::fmt::Write;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use belated::linear::{Encoder, Loss, Model, Name, Settings};
+use belated_streams::{Choices, Job, Stream, Summary, Timing, Window};
+use belated_tables::Workers;
+use belated_tables::read::read_table;
+use belated_tables::write::{Staged, gzip, write_table};
+
+const ROWS: usize = 300;
+
+struct Row {
+    city: &'static str,
+    size: f64,
+    label: u8,
+    /// Three examples share each cutoff, and a label may be known at its own cutoff.
+    cutoff: i64,
+    known: i64,
+}
+
+fn row(at: usize) -> Row {
+    let random = Name::new(b"row").category(&at.to_le_bytes()).key() as usize;
+    let (city, cutoff) = (["Oslo", "Lima", "Pune"][random % 3], at as i64 / 3);
+    let label = u8::from(random % 3 + random / 3 % 3 > 2);
+    Row {
+        city,
+        size: (random / 9 % 50 + 1) as f64,
+        label,
+        cutoff,
+        known: cutoff + (random / 450 % 12) as i64,
+    }
+}
+
+/// `due` gives the first example that may see a label, a tie-break, and the label, if it ever comes.
+fn by_hand(due: impl Fn(usize) -> Option<(usize, i64, u8)>) -> Vec<f64> {
+    let mut model = Model::new(Settings { loss: Loss::Logistic, ..Settings::default() }).unwrap();
+    let (mut encoder, mut issued) = (Encoder::default(), Vec::new());
+    let mut arrivals: Vec<_> = (0..ROWS).filter_map(|at| Some((due(at)?, at))).collect();
+    arrivals.sort_by_key(|&((seen, time, _), at)| (seen, time, at));
+    for now in 0..ROWS {
+        for &((_, _, label), at) in arrivals.iter().filter(|it| it.0.0 == now) {
+            let (ticket, _) = issued[at];
+            model.learn(ticket, label.into(), 1.0).unwrap();
+        }
+        encoder.clear();
+        encoder.category(Name::new(b"city"), row(now).city.as_bytes());
+        encoder.number(Name::new(b"size"), row(now).size).unwrap();
+        issued.push(model.predict(encoder.finish().unwrap(), 0.0).unwrap());
+    }
+    issued.into_iter().map(|(_, prediction)| prediction).collect()
+}
+
+fn at_time(at: usize, time: i64, label: u8) -> Option<(usize, i64, u8)> {
+    Some(((3 * time as usize).max(at + 1), time, label))
+}
+
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        std::fs::write(self.0.path().join(name), content).unwrap();
+        self.0.path().join(name)
+    }
+
+    /// A file with a line of `pattern` for each row, after `header`.
+    fn rows(
+        &self,
+        name: &str,
+        header: &str,
+        pattern: &str,
+        rows: impl Iterator<Item = usize>,
+    ) -> PathBuf {
+        let mut text = header.to_owned();
+        for at in rows {
+            let Row { city, size, label, cutoff, known } = row(at);
+            let cells: [(_, &dyn ToString); 7] = [
+                ("ID", &at),
+                ("CITY", &city),
+                ("SIZE", &size),
+                ("SIGN", &(2 * i32::from(label) - 1)),
+                ("LABEL", &label),
+                ("CUTOFF", &cutoff),
+                ("KNOWN", &known),
+            ];
+            let fill = |line: String, (key, cell): &(_, &dyn ToString)| {
+                line.replace(key, &cell.to_string())
+            };
+            write!(text, "\n{}", cells.iter().fold(pattern.to_owned(), fill)).unwrap();
+        }
+        self.write(name, text)
+    }
+
+    fn job(&self, examples: PathBuf, delay: Option<u32>) -> Job {
+        let timing = Timing { delay, window: None };
+        let choices = Choices { loss: Some(Loss::Logistic), timing, ..Choices::default() };
+        Job { examples, choices, output: Some(self.0.path().join("out.txt")), ..Job::default() }
+    }
+
+    /// Checks a job in one run, then in three with saved state.
+    fn check(&self, job: impl Fn(Range<usize>) -> Job, expected: &[f64]) -> Summary {
+        let (whole, summary) = run(&job(0..ROWS)).unwrap();
+        assert_eq!(whole, expected);
+        let state = Some(self.write("state", ""));
+        let parts = [0..100, 100..101, 101..ROWS]
+            .map(|rows| run(&Job { state: state.clone(), ..job(rows) }).unwrap());
+        assert_eq!(parts.iter().flat_map(|part| part.0.clone()).collect::<Vec<_>>(), expected);
+        let last = &parts[2].1;
+        assert_eq!(
+            (last.counts, last.progressive_loss),
+            (summary.counts, summary.progressive_loss)
+        );
+        assert_eq!(last.certificate, summary.certificate);
+        summary
+    }
+}
+
+fn run(job: &Job) -> Result<(Vec<f64>, Summary), String> {
+    let summary = job.run(&Default::default()).map_err(|error| error.to_string())?;
+    let text = std::fs::read_to_string(job.output.as_ref().unwrap()).unwrap();
+    Ok((text.lines().map(|line| line.parse().unwrap()).collect(), summary))
+}
+
+fn with_window(mut job: Job, length: &str, negative: bool) -> Job {
+    job.choices.timing.window = Some(Window { length: length.to_owned(), negative });
+    job
+}
+
+#[test]
+fn every_format_gives_the_same_predictions_under_a_delay() {
+    let folder = Folder::new();
+    let expected = by_hand(|at| Some((at + 8, 0, row(at).label)));
+    for (name, header, pattern) in [
+        ("a.vw", "\u{feff}", "SIGN 'same| city:CITY size:SIZE"),
+        ("vw", "", "LABEL | city:CITY size:SIZE\r"),
+        ("a.csv", "Report\n\n,size,y,city", "ID,SIZE,LABEL,\"CITY\""),
+        ("csv", "city;size;Label;cutoff;ds", "CITY;SIZE,0;SIGN;CUTOFF;KNOWN"),
+    ] {
+        folder
+            .check(|rows| folder.job(folder.rows(name, header, pattern, rows), Some(7)), &expected);
+    }
+
+    let csv = folder.rows("a.csv", "city,size,y", "CITY,SIZE,LABEL", 0..ROWS);
+    let (workers, parquet) = (Workers::default(), folder.write("a.parquet", ""));
+    let mut table = read_table(&csv, &Default::default(), &workers).unwrap();
+    belated_tables::number::read_numbers(&mut table, &[1, 2], None, &workers).unwrap();
+    let mut file = Staged::create(&parquet).unwrap();
+    write_table(&table, &mut file, &workers).unwrap();
+    file.commit().unwrap();
+    for path in [csv, parquet] {
+        let zipped = folder.write("zipped", gzip(&std::fs::read(&path).unwrap()).unwrap());
+        for path in [path, zipped] {
+            assert_eq!(run(&folder.job(path, Some(7))).unwrap().0, expected);
+        }
+    }
+}
+
+#[test]
+fn labels_arrive_at_their_times_however_those_are_given() {
+    let folder = Folder::new();
+    let expected = by_hand(|at| at_time(at, row(at).known, row(at).label));
+    let table =
+        |header, pattern, rows| folder.job(folder.rows("a.csv", header, pattern, rows), None);
+    folder.check(
+        |rows| table("city,size,y,cutoff,ds", "CITY,SIZE,LABEL,CUTOFF,KNOWN", rows),
+        &expected,
+    );
+    let beside = |rows: Range<usize>| Job {
+        times: Some(folder.rows("times.csv", "cutoff,ds", "CUTOFF,KNOWN", rows.clone())),
+        ..folder.job(folder.rows("a.vw", "", "LABEL | city:CITY size:SIZE", rows), None)
+    };
+    folder.check(beside, &expected);
+
+    let mut by_time: Vec<usize> = (0..ROWS).collect();
+    by_time.sort_by_key(|&at| row(at).known);
+    for order in [by_time, (0..ROWS).rev().collect()] {
+        let labels =
+            Some(folder.rows("labels.csv", "id,y,ds", "ID,LABEL,KNOWN", order.into_iter()));
+        let job = |rows| Job {
+            labels: labels.clone(),
+            ..table("id,city,size,cutoff", "ID,CITY,SIZE,CUTOFF", rows)
+        };
+        assert_eq!(folder.check(job, &expected).warnings, [""; 0]);
+    }
+}
+
+#[test]
+fn a_label_outside_its_window_expires_or_counts_as_negative() {
+    let folder = Folder::new();
+    let positive = |at: &usize| row(*at).label == 1;
+    let in_time = |at: &usize| positive(at) && row(*at).known <= row(*at).cutoff + 6;
+    let labels =
+        Some(folder.rows("sales.csv", "id,y,ds", "ID,1,KNOWN", (0..ROWS).filter(positive)));
+    for negative in [false, true] {
+        let expected = by_hand(|at| match in_time(&at) {
+            true => at_time(at, row(at).known, 1),
+            // At one time, labels come before the windows that close.
+            false => at_time(at, row(at).cutoff + 6, 0)
+                .filter(|_| negative)
+                .map(|it| (it.0, i64::MAX, 0)),
+        });
+        let job = |rows| {
+            let examples = folder.rows("a.csv", "id,city,size,cutoff", "ID,CITY,SIZE,CUTOFF", rows);
+            with_window(Job { labels: labels.clone(), ..folder.job(examples, None) }, "6", negative)
+        };
+        let summary = folder.check(job, &expected);
+        let (sales, counts) = ((0..ROWS).filter(in_time).count() as u64, summary.counts);
+        assert_eq!(counts.labelled - counts.assumed_negative, sales);
+        assert_eq!(counts.labelled + counts.expired + summary.pending as u64, ROWS as u64);
+        assert_eq!(counts.expired == 0, negative);
+    }
+}
+
+#[test]
+fn a_repeated_or_unknown_id_is_reported_and_changes_nothing() {
+    let folder = Folder::new();
+    let expected = by_hand(|at| Some((at + 5, 0, row(at).label)));
+    let labels = folder.rows("labels.csv", "id,y", "ID,LABEL", (0..ROWS).rev());
+    let labels = folder
+        .write("labels.csv", std::fs::read_to_string(labels).unwrap() + "\n7,1\n7,0\nnobody,1");
+    let examples = folder.rows("a.vw", "", "'ID| city:CITY size:SIZE", (0..10).chain(9..ROWS));
+    let (mut found, summary) =
+        run(&Job { labels: Some(labels), ..folder.job(examples, Some(4)) }).unwrap();
+    found.remove(10);
+    assert_eq!(found, expected);
+    assert_eq!(
+        (summary.repeated_examples, summary.repeated_labels, summary.unknown_labels),
+        (1, 2, 1)
+    );
+    assert!(summary.warnings[1].ends_with("the first is \"nobody\", in row 304"));
+}
+
+#[test]
+fn a_daily_job_learns_yesterdays_labels_first_and_todays_last() {
+    let folder = Folder::new();
+    let state = Some(folder.write("state", ""));
+    let days = [(0..100, 0..50), (100..200, 50..100), (200..200, 100..200), (200..ROWS, 0..0)];
+    let found = days.into_iter().flat_map(|(asked, answered)| {
+        let labels = Some(folder.rows("labels.csv", "id,y", "ID,LABEL", answered));
+        let examples = folder.rows("a.csv", "id,city,size", "ID,CITY,SIZE", asked);
+        run(&Job { labels, state: state.clone(), ..folder.job(examples, None) }).unwrap().0
+    });
+    let expected = by_hand(|at| (at < 200).then(|| (at / 100 * 100 + 100, 0, row(at).label)));
+    assert_eq!(found.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_long_table_keeps_its_quoted_breaks_and_row_numbers() {
+    let folder = Folder::new();
+    let rows = format!("1,\"{}\r\nand, \"\"more\"\"\",2\r\n", "word".repeat(50)).repeat(3000);
+    let job = |end| folder.job(folder.write("a.csv", format!("y,note,size\r\n{rows}{end}")), None);
+    assert_eq!(run(&job("")).unwrap().1.counts.labelled, 3000);
+    for end in ["1,a,big", "5,a,1", "1,a,1,extra"] {
+        assert!(run(&job(end)).unwrap_err().contains("a.csv, row 6002"), "{end}");
+    }
+}
+
+#[test]
+fn what_could_leak_or_invent_a_label_is_refused() {
+    let folder = Folder::new();
+    let refusal = |job: Job| run(&job).unwrap_err();
+    let table = |text| folder.job(folder.write("a.csv", text), None);
+    let vw = |text| folder.job(folder.write("a.vw", text), None);
+    let times = |text| Job { times: Some(folder.write("t.csv", text)), ..vw("1 | a\n0 | b") };
+    let labels = |text| Job { labels: Some(folder.write("l.csv", "id,y\nx,1")), ..vw(text) };
+    for (found, expected) in [
+        (refusal(table("y,a,cutoff,ds\n1,1,5,6\n1,1,4,6")), "row 3: the cutoff 4 is before"),
+        (refusal(table("y,a,cutoff,ds\n1,1,5,4")), "before its example is asked"),
+        (refusal(table("y,a,cutoff\n1,1,5")), "no time at which a label is known"),
+        (refusal(table("y,a\n1,1\nmaybe,1")), "row 3, column \"y\""),
+        (refusal(table("y,a\n1,oops\n1,2\n0,3\n")), "row 2, column \"a\""),
+        (refusal(table("y,a\n1,$2\n0,3 kg")), "looks numeric"),
+        (refusal(table("click,a\n1,1")), "--target-col"),
+        (refusal(vw("1 | a\n2 | a")), "line 2: the label is 2"),
+        (refusal(vw("1 -1 | a")), "line 1: the importance weight is -1"),
+        (refusal(times("cutoff,ds\n1,2")), "fewer than"),
+        (refusal(times("cutoff,ds\n1,2\n2,3\n3,4")), "more rows than"),
+        (refusal(labels("'x| a")), "nothing says when"),
+        (refusal(labels("| a")), "has no id"),
+        (refusal(with_window(vw("1 | a"), "7d", true)), "number of examples"),
+    ] {
+        assert!(found.contains(expected), "{found}");
+    }
+}
+
+/// Written by `belated learn` after `1 | a b:2`, `0 | b` and `'later| a`, with
+/// `--loss logistic --delay 1`.
+const VERSION_1: &[u8] = include_bytes!("data/state-1.bin");
+
+#[test]
+fn a_state_of_version_1_resumes_and_a_damaged_one_is_refused() {
+    let folder = Folder::new();
+    let job = |text| folder.job(folder.write("a.vw", text), Some(1));
+    let whole = run(&job("1 | a b:2\n0 | b\n'later| a\n| a b")).unwrap().0;
+    let state = Some(folder.write("state", VERSION_1));
+    assert_eq!(run(&Job { state: state.clone(), ..job("| a b") }).unwrap().0, whole[3..]);
+    assert!(Stream::from_bytes(VERSION_1, "it").unwrap().is_pending(b"later"));
+
+    let other = Job { state, ..folder.job(folder.write("a.vw", "| a"), Some(2)) };
+    assert!(run(&other).unwrap_err().contains("was made with the delay 1, not 2"));
+    for at in 0..VERSION_1.len() {
+        let mut flipped = VERSION_1.to_vec();
+        flipped[at] ^= 4;
+        assert!(Stream::from_bytes(&flipped, "it").is_err());
+        assert!(Stream::from_bytes(&VERSION_1[..at], "it").is_err());
+    }
+}

@@ -39,3 +39,13 @@ def test_the_stub_declares_the_native_module():
 @pytest.mark.parametrize("name", ["cross_validation", "custom_hint", "delayed_descent"])
 def test_example(python, name):
     assert python(ROOT / "examples" / f"{name}.py")
+
+
+def test_the_readme_example_through_the_module_and_the_command(tmp_path, monkeypatch, python):
+    monkeypatch.chdir(ROOT)
+    text = (ROOT / "README.md").read_text(encoding="utf-8")
+    code = text.split("## Python")[1].split("```python")[1].split("```")[0]
+    exec(code, names := {})
+    python("-m", "belated", "combine", "examples/seattle.csv", "-o", tmp_path / "out.csv")
+    written = names["pd"].read_csv(tmp_path / "out.csv")
+    assert names["combined"].filter(like="Ensemble").equals(written.filter(like="Ensemble"))

@@ -7,6 +7,7 @@ its regret beside its result.
 # Nothing here imports numpy or a dataframe library, so that the command starts at once.
 from belated import theory
 from belated._combine import combine
+from belated._live import Combiner, Explanation
 from belated._native import Certificate, Learner, Ticket, __version__
 from belated._replay import Replay, replay
 from belated._result import Result
@@ -24,7 +25,9 @@ __all__ = [
     "BelatedError",
     "BelatedWarning",
     "Certificate",
+    "Combiner",
     "DataError",
+    "Explanation",
     "Learner",
     "OptionError",
     "Replay",

@@ -1,4 +1,6 @@
 from collections.abc import Callable, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any, TypeAlias, final
 
 import numpy as np
@@ -61,6 +63,29 @@ class Outcome:
 def combine(
     forecasts: Table, actuals: Table | None, options: Options, progress: Progress
 ) -> Outcome: ...
+
+@final
+class Combiner:
+    def __new__(cls, path: str | PathLike[str] | None, options: Options) -> Combiner: ...
+    @staticmethod
+    def from_bytes(bytes: bytes) -> Combiner: ...
+    def to_bytes(self) -> bytes: ...
+    def save(self, path: str | PathLike[str]) -> None: ...
+    def path(self) -> Path | None: ...
+    def options(self) -> Options: ...
+    def run(
+        self,
+        forecasts: Table | None,
+        actuals: Table | None,
+        call: Options,
+        reissue: bool,
+        progress: Progress,
+    ) -> Outcome: ...
+    def certificates(self, call: Options, progress: Progress) -> Table: ...
+    def explain(
+        self, id: Sequence[str], cutoff: str | None, time: str | None
+    ) -> tuple[dict[str, Any], str]: ...
+    def overview(self, call: Options, progress: Progress) -> tuple[dict[str, Any], str]: ...
 
 # Learners
 

@@ -7,6 +7,7 @@ mod errors;
 mod interchange;
 mod keywords;
 mod learner;
+mod live;
 mod replay;
 mod simulate;
 mod stored;
@@ -38,6 +39,8 @@ mod _native {
     use super::combine::{Options, Outcome, combine};
     #[pymodule_export]
     use super::learner::{Certificate, Learner, Ticket};
+    #[pymodule_export]
+    use super::live::Combiner;
     #[pymodule_export]
     use super::replay::{delays, replay};
     #[pymodule_export]

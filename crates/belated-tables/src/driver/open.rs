@@ -100,6 +100,11 @@ impl OpenRounds {
         Ok(())
     }
 
+    /// No open round has a later target.
+    pub fn last_target(&self) -> Option<i64> {
+        self.rounds.iter().map(|round| round.target).max()
+    }
+
     /// The rounds that have no actual yet.
     pub fn unanswered(&self) -> impl Iterator<Item = &Open> {
         self.rounds.iter().filter(|round| round.ticket.is_some() && !round.is_answered)

@@ -9,7 +9,6 @@ use super::journal::{Issue, Round};
 use super::recorder::Head;
 use super::settings::Settings;
 use super::store::{Kind, Store};
-use super::vintages::Pages;
 use super::{Batch, FORMAT_VERSION, job, unused};
 use crate::driver::Series;
 use crate::error::{listed, quoted};
@@ -188,13 +187,14 @@ pub(super) fn explain(store: &Store, query: &Query) -> Result<Explanation> {
     let (key, mut head, mut series) = find_series(store, &settings, &query.id)?;
     let reader = Reader { store, settings: &settings, options: &options, plan: &plan, key: &key };
     let issue = reader.find_issue(&head, query)?;
-    let waiting = || series.open.unanswered();
     let targets = issue.rounds.iter().map(|round| round.target);
-    let first = targets.chain(waiting().map(|round| round.target)).min().unwrap_or(i64::MAX);
-    Pages::open(store, &key, first, &mut head.paged, &mut series.inbox)?;
+    let first =
+        targets.chain(series.open.unanswered().map(|round| round.target)).min().unwrap_or(i64::MAX);
+    head.archive.open(store, &key, &mut series, first)?;
 
     let clock = settings.clock;
-    let outstanding = waiting().filter(|round| series.inbox.versions_of(round.target).is_empty());
+    let outstanding =
+        series.open.unanswered().filter(|round| series.inbox.versions_of(round.target).is_empty());
     let mut outstanding: Vec<_> = outstanding.map(|round| (round.target, round.cutoff)).collect();
     outstanding.sort_unstable();
     let rounds = issue.rounds.iter().map(|round| reader.account(&issue, round, &series));
@@ -211,7 +211,7 @@ pub(super) fn explain(store: &Store, query: &Query) -> Result<Explanation> {
                 time: clock.show(time),
             })
             .collect(),
-        queued: series.inbox.queue.len(),
+        queued: series.inbox.queue.len() + head.archive.parked as usize,
     })
 }
 

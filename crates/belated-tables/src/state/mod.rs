@@ -3,6 +3,7 @@
 //! A job runs the same driver as a backtest, in one transaction. Each series is read when its turn
 //! comes and written when it is done, so a job holds and touches only what it needs.
 
+mod archive;
 mod envelope;
 mod explain;
 mod job;

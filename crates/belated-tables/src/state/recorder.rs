@@ -5,12 +5,13 @@ use std::collections::VecDeque;
 use belated::ensemble::Question;
 use serde::{Deserialize, Serialize};
 
+use super::archive::Archive;
 use super::envelope::damaged;
 use super::job::{Changes, Live};
 use super::journal::{Issue, Round, filed_under};
 use super::store::Kind;
 use super::triage::describe;
-use super::vintages::{Pages, receive};
+use super::vintages::receive;
 use crate::Result;
 use crate::driver::{Inbox, Job, Series, partial_forecasts};
 use crate::input::Actual;
@@ -24,8 +25,7 @@ pub(super) struct Head {
     pub learned: Option<i64>,
     /// Under `--delay`, its last targets.
     recent: VecDeque<i64>,
-    /// No target in its pages of actuals is later.
-    pub paged: Option<i64>,
+    pub archive: Archive,
 }
 
 impl Head {
@@ -42,7 +42,6 @@ pub(crate) struct Recorder<'a> {
     live: &'a Live<'a>,
     number: usize,
     head: Head,
-    pages: Pages,
     /// The issue at hand with the time that it is filed under, and the position of its latest round.
     issue: Option<(i64, Issue)>,
     position: usize,
@@ -78,9 +77,10 @@ impl<'a> Recorder<'a> {
 
         let targets = rows.iter().map(|&row| forecasts.targets.values[row as usize]);
         let first = targets.chain(given.first().map(|actual| actual.target)).min();
-        let pages =
-            first.map(|first| Pages::open(store, key, first, &mut head.paged, &mut series.inbox));
-        let pages = pages.transpose()?.unwrap_or_default();
+        if !rows.is_empty() {
+            head.archive.unpark(store, key, &mut series)?;
+        }
+        head.archive.open(store, key, &mut series, first.unwrap_or(i64::MAX))?;
         let (cutoff, repeated) = (series.cutoff(), forecasts.rows(number).len() - rows.len());
         let is_repeated = repeated > 0 && rows.is_empty();
         let receipt = receive(&mut series.inbox, given, cutoff, is_repeated).map_err(|[given, saved]| {
@@ -108,7 +108,6 @@ impl<'a> Recorder<'a> {
             live,
             number,
             head,
-            pages,
             issue: None,
             position: 0,
             lessons,
@@ -221,13 +220,18 @@ impl<'a> Recorder<'a> {
     /// Saves the series, if the job has changed it.
     pub fn save(mut self, series: &mut Series) -> Result<()> {
         self.live.count(&self.changes);
-        if !self.is_changed {
-            return Ok(());
+        if self.is_changed {
+            self.file_issue(series)?;
+            let (store, key) = (self.live.store, self.key());
+            if self.job.rows(self.number).is_empty() {
+                self.head.archive.park(series);
+            }
+            self.head.archive.close(store, key, series)?;
+            series.ensemble.shrink();
+            store.put(Kind::Series, key, 0, &(&self.head, &*series))?;
         }
-        self.file_issue(series)?;
-        let (store, key) = (self.live.store, self.key());
-        self.pages.close(store, key, &mut self.head.paged, &mut series.inbox)?;
-        series.ensemble.shrink();
-        store.put(Kind::Series, key, 0, &(&self.head, &*series))
+        // The job's scores go on to count what is queued.
+        series.counts.unmatched += self.head.archive.parked;
+        Ok(())
     }
 }

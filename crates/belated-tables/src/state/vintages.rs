@@ -1,13 +1,7 @@
-//! A series' actuals across jobs: how new versions join the old, and where the old are kept.
+//! How a job's actuals join those that a series already has.
 
-use super::store::{Kind, Store};
-use crate::Result;
 use crate::driver::Inbox;
 use crate::input::Actual;
-
-/// How many of its latest actuals a series keeps at hand, and how many older ones make a page.
-const AT_HAND: usize = 16;
-const PAGE: usize = 32;
 
 /// What a job's actuals brought to one series.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,9 +22,8 @@ pub(super) fn receive(
     given: Vec<Actual>,
     cutoff: Option<i64>,
     is_repeated: bool,
-) -> std::result::Result<Receipt, [Actual; 2]> {
-    // Forecasts already issued did not know of them.
-    let soonest = cutoff.map_or(i64::MIN, |cutoff| cutoff + 1);
+) -> Result<Receipt, [Actual; 2]> {
+    let soonest = after(cutoff);
     let (mut receipt, mut is_replaced) = (Receipt::default(), false);
     let mut saved = std::mem::take(&mut inbox.versions).into_iter().peekable();
     let Inbox { versions, queue, .. } = inbox;
@@ -83,62 +76,17 @@ pub(super) fn receive(
         }
     }
     if receipt.is_news {
-        queue.make_contiguous().sort_by_key(|actual| (actual.as_of.max(soonest), key(actual)));
+        sort_queue(inbox, cutoff);
     }
     Ok(receipt)
 }
 
-/// The pages of a series' older actuals that a job has opened. Each is filed under its last target.
-///
-/// They are read only when a job speaks of their targets, so that a history that is sent again is
-/// recognised, and a daily job never pays for it.
-#[derive(Debug, Default)]
-pub(super) struct Pages {
-    opened: Vec<i64>,
+/// The soonest that a new actual is known: forecasts already issued did not know of it.
+fn after(cutoff: Option<i64>) -> i64 {
+    cutoff.map_or(i64::MIN, |cutoff| cutoff + 1)
 }
 
-impl Pages {
-    /// Puts all versions of the targets from `first` on into the inbox. No target left in the pages
-    /// is later than `bound`.
-    pub fn open(
-        store: &Store,
-        key: &str,
-        first: i64,
-        bound: &mut Option<i64>,
-        inbox: &mut Inbox,
-    ) -> Result<Self> {
-        if *bound < Some(first) {
-            return Ok(Self::default());
-        }
-        *bound = first.checked_sub(1);
-        let (opened, pages): (_, Vec<Vec<Actual>>) =
-            store.since::<Vec<Actual>>(Kind::Actuals, key, first)?.into_iter().unzip();
-        inbox.versions.splice(..0, pages.into_iter().flatten());
-        Ok(Self { opened })
-    }
-
-    /// Moves older versions from the inbox to pages, as far as the first target that is still queued.
-    pub fn close(
-        mut self,
-        store: &Store,
-        key: &str,
-        bound: &mut Option<i64>,
-        inbox: &mut Inbox,
-    ) -> Result<()> {
-        let versions = &inbox.versions;
-        let queued = inbox.queue.iter().map(|actual| actual.target).min().unwrap_or(i64::MAX);
-        let (mut start, mut filed) = (0, Vec::new());
-        while versions.len() >= start + PAGE + AT_HAND && versions[start + PAGE - 1].target < queued
-        {
-            let last = versions[start + PAGE - 1].target;
-            let end = versions.partition_point(|actual| actual.target <= last);
-            store.put(Kind::Actuals, key, last, &&versions[start..end])?;
-            filed.push(last);
-            (start, *bound) = (end, Some(last).max(*bound));
-        }
-        self.opened.retain(|last| filed.binary_search(last).is_err());
-        self.opened.iter().try_for_each(|&last| store.remove(Kind::Actuals, key, last))?;
-        inbox.versions.drain(..start);
-        Ok(())
-    }
+pub(super) fn sort_queue(inbox: &mut Inbox, cutoff: Option<i64>) {
+    let order = |it: &Actual| (it.as_of.max(after(cutoff)), it.target, it.as_of);
+    inbox.queue.make_contiguous().sort_by_key(order);
 }

@@ -200,3 +200,23 @@ fn a_day_needs_neither_the_journal_nor_other_series_and_the_state_stays_bounded(
         [&mut bare, &mut live].map(|it| bits(&it.run(day(), &Workers::default()).unwrap()));
     assert_eq!(bare, full);
 }
+
+#[test]
+fn a_series_without_forecasts_stays_bounded_and_wakes_as_in_a_backtest() {
+    let (world, options) = (World::new(11, 2, 330, Layout::Points), method(Method::Auto));
+    let (before, after) = (world.forecasts(0..10), world.forecasts(310..330));
+    let both = before.clone() + after.split_once('\n').unwrap().1;
+    let whole = backtest(&both, &world.actuals(0..330), &options);
+
+    let mut live = Combiner::in_memory(options).unwrap();
+    let mut issued = bits(&run(&mut live, &before, &world.actuals(0..10)).unwrap());
+    let sizes = (10..330).step_by(40).map(|day| {
+        run(&mut live, "", &world.actuals(day..day + 40)).unwrap();
+        live.entries(&[Kind::Series]).unwrap()[0].value.len()
+    });
+    let sizes: Vec<_> = sizes.collect();
+    assert!(sizes[7] < sizes[0] + 1000, "{sizes:?}");
+    issued.extend(bits(&run(&mut live, &after, "").unwrap()));
+    assert_eq!(issued, bits(&whole));
+    assert_eq!(live.report(&Workers::default()).unwrap().summary.counts, whole.summary.counts);
+}

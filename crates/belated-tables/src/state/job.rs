@@ -176,7 +176,7 @@ pub(super) fn run(
         _ => summary.models = columns,
     }
     if !outcome.actuals.is_dated() && options.delay.is_none() {
-        summary.time_rule += " One that came later was known from the next cutoff.";
+        summary.time_rule += " Any sent late count from the next cutoff.";
     }
     Ok(outcome)
 }

@@ -35,6 +35,13 @@ fn number(value: f64) -> String {
     }
 }
 
+impl LevelAccount {
+    /// The correction, unless it is mere rounding.
+    fn shown_correction(&self) -> f64 {
+        if self.correction.abs() < 1e-12 * self.forecast.abs() { 0.0 } else { self.correction }
+    }
+}
+
 fn percent(weight: f64) -> String {
     format!("{:.1}%", 100.0 * weight)
 }
@@ -107,7 +114,7 @@ impl Explanation {
             vec![
                 round.time.clone(),
                 cell(|it| it.forecast),
-                cell(|it| it.correction),
+                cell(|it| it.shown_correction()),
                 actual,
                 status,
             ]
@@ -158,7 +165,10 @@ impl Display for RoundAccount {
             let total = |name: &str, value| {
                 vec![printable(name), String::new(), String::new(), number(value)]
             };
-            rows.extend([total("correction", level.correction), total("combined", level.forecast)]);
+            rows.extend([
+                total("correction", level.shown_correction()),
+                total("combined", level.forecast),
+            ]);
             if let ([_], 2..) = (&self.levels[..], self.columns.len()) {
                 rows.extend(
                     self.columns.iter().filter_map(|(name, it)| Some(total(name, it.as_f64()?))),

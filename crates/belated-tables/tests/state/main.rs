@@ -3,6 +3,7 @@
 mod continuing;
 mod explaining;
 mod files;
+mod fixture;
 mod refusing;
 mod revising;
 mod world;

@@ -55,7 +55,7 @@ fn other_inputs_are_refused_by_row() {
 }
 
 #[test]
-fn a_reissue_is_as_if_the_first_had_been_right() {
+fn a_reissue_replaces_the_first_forecast() {
     for &name in Method::ALL {
         let mut right = started(method(name));
         let mut mended = started(method(name));
@@ -76,7 +76,10 @@ fn a_reissue_is_as_if_the_first_had_been_right() {
                 .unwrap()
         });
         assert_eq!(right.summary.counts, mended.summary.counts);
-        assert_eq!(bits(&right), bits(&mended), "{name}");
+        // `auto` has seen the withdrawn inputs when it sizes the models' usual disagreement.
+        assert!(name == Method::Auto || bits(&right) == bits(&mended), "{name}");
+        let [right, mended] = [right, mended].map(|it| column(&it.certificates(), "loss"));
+        assert_eq!(right, mended, "{name}");
     }
 }
 
@@ -158,4 +161,12 @@ fn tables_of_another_kind_are_refused() {
     let by_rows =
         &mut Combiner::in_memory(Options { delay: Some(0), ..Options::default() }).unwrap();
     assert_refused(by_rows, &["no column \"ds\""], |live| run(live, "y,a\n1,1\n", ""));
+}
+
+#[test]
+fn a_series_may_not_start_before_what_its_pool_has_learned() {
+    let live = &mut started(Options::default());
+    let words = ["\"t\"", "dated before 2", "shared weights"];
+    assert_refused(live, &words, |live| run(live, &format!("{HEADER}t,1,2,1,3\n"), ""));
+    run(live, &format!("{HEADER}t,2,3,1,3\n"), "").unwrap();
 }

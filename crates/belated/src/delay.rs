@@ -109,31 +109,42 @@ impl<L: Optimistic> Delayed<L> {
 
     /// Plays a round into `record`. A `hint` replaces the built-in one, and needs
     /// [`expect_hints`](Self::expect_hints) first.
-    #[inline]
+    #[inline(always)]
     pub fn play(&mut self, hint: Option<&[f64]>, record: &mut Record) {
         self.rounds += 1;
         self.unanswered += 1;
         let Record { round, answered, advice } = record;
         (round.number, round.outgrown, *answered) = (self.rounds, false, false);
-        round.play.resize(self.sum.len(), 0.0);
-        let Some(hinter) = &mut self.hinter else {
-            return self.learner.play(&self.sum, round);
+        kernel::resize(&mut round.play, self.sum.len());
+        let theta = match &mut self.hinter {
+            None => &self.sum,
+            Some(hinter) => {
+                kernel::resize(&mut self.scratch, self.sum.len());
+                let as_regret = self.learner.matches_regret();
+                hinter.guess(
+                    hint,
+                    &self.sum,
+                    self.unanswered,
+                    as_regret,
+                    advice,
+                    &mut self.scratch,
+                );
+                &self.scratch
+            }
         };
-        let theta = &mut self.scratch;
-        theta.resize(self.sum.len(), 0.0);
-        let as_regret = self.learner.matches_regret();
-        hinter.guess(hint, &self.sum, self.unanswered, as_regret, advice, theta);
         self.learner.play(theta, round);
-        hinter.played(&round.play);
+        if let Some(hinter) = &mut self.hinter {
+            hinter.played(&round.play);
+        }
     }
 
     /// Takes a round's gradient, or on a later call the change in it.
-    #[inline]
+    #[inline(always)]
     pub fn arrive(&mut self, record: &mut Record, gradient: &[f64], is_final: bool) {
         let loss = kernel::dot(gradient, &record.round.play);
         if self.learner.matches_regret() {
             let mut signal = std::mem::take(&mut self.scratch);
-            signal.resize(gradient.len(), 0.0);
+            kernel::resize(&mut signal, gradient.len());
             let sum = &mut self.sum;
             sweep!(read(gradient) write(signal, sum) with(loss) {
                 signal = gradient - loss;
@@ -149,7 +160,7 @@ impl<L: Optimistic> Delayed<L> {
     }
 
     /// As [`arrive`](Self::arrive), for a gradient that is already orthogonal to the play.
-    #[inline]
+    #[inline(always)]
     pub fn arrive_regret(&mut self, record: &mut Record, signal: &[f64], is_final: bool) {
         self.pad(record);
         kernel::add(&mut self.sum, signal);
@@ -157,7 +168,7 @@ impl<L: Optimistic> Delayed<L> {
     }
 
     /// Passes on a signal that is already in the sum.
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, record: &mut Record, gradient: &[f64], signal: &[f64], is_final: bool) {
         let arrival = Arrival { signal, sum: &self.sum, round: &record.round, is_final };
         self.learner.arrive(&arrival);
@@ -185,7 +196,7 @@ impl<L: Optimistic> Delayed<L> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn pad(&self, record: &mut Record) {
         if record.round.play.len() < self.dim() {
             record.round.grow(self.dim());

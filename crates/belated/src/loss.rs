@@ -82,7 +82,7 @@ pub enum ErrorShape {
 
 impl ErrorShape {
     /// The loss of a forecast that is `residual` too low.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn value(self, residual: f64) -> f64 {
         match self {
             Self::Squared => residual * residual,
@@ -92,7 +92,7 @@ impl ErrorShape {
 
     /// A least-squares stand-in near `residual`, as a target and a weight: the parabola that touches
     /// the loss there from above. Residuals below `floor` are treated as that large.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn least_squares(self, residual: f64, floor: f64) -> (f64, f64) {
         match self {
             Self::Squared => (residual, 1.0),
@@ -125,7 +125,7 @@ const LOG_MARGIN: f64 = 1e-9;
 
 impl StandardLoss {
     /// The slopes below and above the actual, if the loss is two straight lines.
-    #[inline]
+    #[inline(always)]
     fn sides(self, actual: f64, level: f64) -> Option<(f64, f64)> {
         match self {
             Self::Absolute => Some((-1.0, 1.0)),
@@ -137,7 +137,7 @@ impl StandardLoss {
 }
 
 impl Loss for StandardLoss {
-    #[inline]
+    #[inline(always)]
     fn value(&self, forecast: f64, actual: f64, level: f64) -> f64 {
         let error = forecast - actual;
         match (self, self.sides(actual, level)) {
@@ -151,7 +151,7 @@ impl Loss for StandardLoss {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn slope(&self, forecast: f64, actual: f64, level: f64) -> f64 {
         let error = forecast - actual;
         match (self, self.sides(actual, level)) {
@@ -167,7 +167,7 @@ impl Loss for StandardLoss {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn values(&self, forecasts: &[f64], actual: f64, level: f64, losses: &mut [f64]) {
         if let Some((below, above)) = self.sides(actual, level) {
             sweep!(read(forecasts) write(losses) with(actual, below, above) {
@@ -182,18 +182,18 @@ impl Loss for StandardLoss {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn scores(&self, actual: f64) -> bool {
         // Smaller actuals would make the percentage overflow.
         *self != Self::Percentage || actual.abs() >= 1e-60
     }
 
-    #[inline]
+    #[inline(always)]
     fn domain(&self) -> (f64, f64) {
         if *self == Self::Log { (0.0, 1.0) } else { (f64::NEG_INFINITY, f64::INFINITY) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn shape(&self, level: f64) -> Option<ErrorShape> {
         match self {
             Self::Squared => Some(ErrorShape::Squared),

@@ -17,7 +17,7 @@ pub(super) struct Scratch {
     pub values: Vec<f64>,
     pub more: Vec<f64>,
     pub signal: Vec<f64>,
-    pub pairs: Vec<(f64, f64)>,
+    pub order: Vec<f64>,
 }
 
 /// A way to combine forecasts.

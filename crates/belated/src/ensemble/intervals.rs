@@ -112,10 +112,7 @@ impl Tracker {
         let pinball = StandardLoss::Pinball;
         gradient.clear();
         gradient.extend(ends.zip(&self.levels).map(|(end, &level)| {
-            let slopes = news
-                .signed(&pinball)
-                .map(|(actual, sign)| sign * pinball.slope(end, actual, level));
-            slopes.sum::<f64>()
+            news.change(&pinball, |actual| pinball.slope(end, actual, level))
         }));
         kernel::scale(gradient, f64::from(tracking.has_width));
         step.learner.arrive(&mut tracking.record, gradient, news.is_final);
@@ -163,7 +160,7 @@ pub(super) fn borrow(
             let any = count_and_sum(&scratch.values).0 > 0.0;
             any.then(|| {
                 forecast
-                    + weighted_median(&scratch.values, &scratch.more, 1.0, &mut scratch.pairs)
+                    + weighted_median(&scratch.values, &scratch.more, 1.0, &mut scratch.order)
                         .value()
             })
         });

@@ -21,7 +21,7 @@ pub use scoreboard::{Coverage, Scoreboard, Tally};
 pub use settings::{Method, Settings};
 
 use crate::error::require;
-use crate::kernel::sweep;
+use crate::kernel::{self, sweep};
 use crate::outstanding::{Outstanding, Ticket};
 use crate::{Error, Loss, Result, StandardLoss};
 use blend::{AnyBlend, Blend, Scratch};
@@ -125,7 +125,7 @@ impl<L: Loss> Ensemble<L> {
             Some(blend) => blend,
             empty => empty.insert(AnyBlend::new(&self.settings, models)?),
         };
-        self.moves.resize(models, 0.0);
+        kernel::resize(&mut self.moves, models);
         self.rounds += 1;
         let (ticket, issued) = self.open.open(self.rounds);
         (issued.models, issued.step, issued.actual, issued.moved) =
@@ -135,7 +135,7 @@ impl<L: Loss> Ensemble<L> {
             let weight = question.weights.get(index).copied().unwrap_or(1.0);
             Level { level, weight, forecast: f64::NAN, play: f64::NAN, median: f64::NAN }
         }));
-        issued.forecasts.resize(question.forecasts.len(), 0.0);
+        kernel::resize(&mut issued.forecasts, question.forecasts.len());
         issued.intervals.clear();
 
         let scratch = &mut self.scratch;
@@ -305,7 +305,7 @@ fn uncross(issued: &mut Issued, sorted: &mut Vec<f64>) {
 fn charge_moves(loss: &impl Loss, issued: &Issued, news: News, moves: &mut [f64]) {
     for (index, &Level { level, weight, forecast, play, .. }) in issued.answered() {
         let cost = |actual| loss.value(forecast, actual, level) - loss.value(play, actual, level);
-        let cost: f64 = news.signed(loss).map(|(actual, sign)| sign * weight * cost(actual)).sum();
+        let cost = weight * news.change(loss, cost);
         let inputs = issued.inputs(index);
         sweep!(read(inputs) write(moves) with(cost) { moves = inputs.is_nan().select(moves, moves + cost); });
     }

@@ -148,13 +148,13 @@ impl Issued {
     }
 
     /// The models' forecasts at the level of this index, with NaN for absent ones.
-    #[inline]
+    #[inline(always)]
     pub fn inputs(&self, level: usize) -> &[f64] {
         &self.forecasts[level * self.models..][..self.models]
     }
 
     /// The levels that have a forecast, each with its index.
-    #[inline]
+    #[inline(always)]
     pub(super) fn answered(&self) -> impl Iterator<Item = (usize, &Level)> {
         self.levels.iter().enumerate().filter(|(_, level)| !level.play.is_nan())
     }
@@ -172,9 +172,25 @@ pub(super) struct News {
 
 impl News {
     /// Each actual that the loss scores, with 1 to add it or -1 to take it back.
-    #[inline]
+    #[inline(always)]
     pub fn signed(self, loss: &impl crate::Loss) -> impl Iterator<Item = (f64, f64)> {
-        let both = [Some((self.actual, 1.0)), self.previous.map(|previous| (previous, -1.0))];
-        both.into_iter().flatten().filter(|&(actual, _)| loss.scores(actual))
+        let mut both = (Some(self.actual), self.previous);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || match both.0.take().filter(|&new| loss.scores(new)) {
+                Some(new) => Some((new, 1.0)),
+                None => Some((both.1.take().filter(|&old| loss.scores(old))?, -1.0)),
+            },
+        )
+    }
+
+    /// What the news changes in a function of the actual that is zero where the loss scores none.
+    #[inline(always)]
+    pub fn change(self, loss: &impl crate::Loss, of: impl Fn(f64) -> f64) -> f64 {
+        let new = if loss.scores(self.actual) { of(self.actual) } else { 0.0 };
+        match self.previous {
+            Some(old) if loss.scores(old) => new - of(old),
+            _ => new,
+        }
     }
 }

@@ -6,7 +6,7 @@ use super::blend::Scratch;
 use super::round::{Interval, Issued, Level, News};
 use crate::Loss;
 use crate::kernel::order::{count_and_sum, median};
-use crate::kernel::sweep;
+use crate::kernel::{self, sweep};
 
 /// A rival's total loss and the ensemble's, over the rows where both have a forecast.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -86,27 +86,37 @@ impl Scoreboard {
         news: News,
         scratch: &mut Scratch,
     ) {
-        if self.rows.len() < issued.models {
-            for totals in [&mut self.rows, &mut self.theirs, &mut self.ours] {
-                totals.resize(issued.models, 0.0);
-            }
-        }
-        scratch.more.resize(issued.models, 0.0);
-        for (actual, sign) in news.signed(loss) {
-            for (index, level) in issued.answered() {
-                self.record_level(loss, level, issued.inputs(index), actual, sign, scratch);
-            }
-            for Interval { coverage, low, high } in
-                issued.intervals.iter().copied().chain(mirrored(issued))
-            {
-                let hits = sign * f64::from(low <= actual && actual <= high);
-                Coverage { nominal: coverage, intervals: sign, hits, width: sign * (high - low) }
-                    .add_to(&mut self.coverages);
-            }
-        }
+        kernel::vectorised(
+            #[inline(always)]
+            || {
+                if self.rows.len() < issued.models {
+                    for totals in [&mut self.rows, &mut self.theirs, &mut self.ours] {
+                        totals.resize(issued.models, 0.0);
+                    }
+                }
+                kernel::resize(&mut scratch.more, issued.models);
+                for (actual, sign) in news.signed(loss) {
+                    for (index, level) in issued.answered() {
+                        self.record_level(loss, level, issued.inputs(index), actual, sign, scratch);
+                    }
+                    for Interval { coverage, low, high } in
+                        issued.intervals.iter().copied().chain(mirrored(issued))
+                    {
+                        let hits = sign * f64::from(low <= actual && actual <= high);
+                        Coverage {
+                            nominal: coverage,
+                            intervals: sign,
+                            hits,
+                            width: sign * (high - low),
+                        }
+                        .add_to(&mut self.coverages);
+                    }
+                }
+            },
+        )
     }
 
-    #[inline]
+    #[inline(always)]
     fn record_level(
         &mut self,
         loss: &impl Loss,

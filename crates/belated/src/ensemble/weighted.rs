@@ -44,12 +44,18 @@ impl Blend for Weighted {
 
     #[inline]
     fn predict(&mut self, _: &impl Loss, given: &[f64], issued: &mut Issued, _: &mut Scratch) {
-        let Issued { levels, forecasts, models, record, .. } = issued;
-        self.learner.play(None, record);
-        for (index, level) in levels.iter_mut().enumerate() {
-            let span = index * *models..(index + 1) * *models;
-            level.play = awake_mean(&record.round.play, &given[span.clone()], &mut forecasts[span]);
-        }
+        kernel::vectorised(
+            #[inline(always)]
+            || {
+                let Issued { levels, forecasts, models, record, .. } = issued;
+                self.learner.play(None, record);
+                for (index, level) in levels.iter_mut().enumerate() {
+                    let span = index * *models..(index + 1) * *models;
+                    level.play =
+                        awake_mean(&record.round.play, &given[span.clone()], &mut forecasts[span]);
+                }
+            },
+        )
     }
 
     fn weights(&self, issued: &Issued, level: usize, weights: &mut [f64], _: &mut Scratch) {
@@ -58,8 +64,13 @@ impl Blend for Weighted {
 
     #[inline]
     fn learn(&mut self, loss: &impl Loss, issued: &mut Issued, news: News, scratch: &mut Scratch) {
-        linear_signal(loss, issued, news, self.learner.dim(), &mut scratch.signal);
-        self.learner.arrive_regret(&mut issued.record, &scratch.signal, news.is_final);
+        kernel::vectorised(
+            #[inline(always)]
+            || {
+                linear_signal(loss, issued, news, self.learner.dim(), &mut scratch.signal);
+                self.learner.arrive_regret(&mut issued.record, &scratch.signal, news.is_final);
+            },
+        )
     }
 
     fn close(&mut self, issued: &mut Issued) {
@@ -81,7 +92,7 @@ pub(super) fn guarantee_of(learner: &Delayed<impl Optimistic>, expert: usize) ->
 
 /// The mean of the forecasts that are present, under `weights` if any of them has weight; NaN if
 /// none is present. Copies the forecasts to `kept`, with NaN for absent ones.
-#[inline]
+#[inline(always)]
 pub(super) fn awake_mean(weights: &[f64], given: &[f64], kept: &mut [f64]) -> f64 {
     let (zero, absent, none) = (0.0, f64::NAN, f64::NEG_INFINITY);
     let [mut total, mut sum, negated_low, high] = sweep!(read(weights, given) write(kept) with(zero, absent, none) {
@@ -130,7 +141,7 @@ pub(super) fn weighted_sum(weights: &[f64], inputs: &[f64]) -> f64 {
 
 /// Writes each model's linearised loss less the ensemble's, `Σ slope (forecast - play)` over the
 /// levels; zero where it is absent, and for the models that joined later.
-#[inline]
+#[inline(always)]
 fn linear_signal(
     loss: &impl Loss,
     issued: &Issued,
@@ -138,13 +149,12 @@ fn linear_signal(
     models: usize,
     signal: &mut Vec<f64>,
 ) {
-    signal.resize(models, 0.0);
+    kernel::resize(signal, models);
     // The first level overwrites the buffer, which saves clearing it.
     let (mut written, zero) = (0, 0.0);
     for (index, &Level { level, weight, play, .. }) in issued.answered() {
-        let slopes = news.signed(loss).map(|(actual, sign)| sign * loss.slope(play, actual, level));
-        let (slope, inputs, signal) =
-            (weight * slopes.sum::<f64>(), issued.inputs(index), &mut *signal);
+        let slope = weight * news.change(loss, |actual| loss.slope(play, actual, level));
+        let (inputs, signal) = (issued.inputs(index), &mut *signal);
         if written == 0 {
             sweep!(read(inputs) write(signal) with(slope, play, zero) {
                 signal = inputs.is_nan().select(zero, slope * (inputs - play));

@@ -43,7 +43,7 @@ impl Entropy {
 }
 
 impl DualNorm for Entropy {
-    #[inline]
+    #[inline(always)]
     fn dual_norm(&self, v: &[f64]) -> f64 {
         let (low, high) = kernel::range(v);
         if self.centred { 0.5 * (high - low) } else { high.max(-low) }
@@ -92,7 +92,7 @@ impl Geometry for Entropy {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn minimise(&self, theta: &[f64], lambda: f64, x: &mut [f64]) -> f64 {
         let (least, rate, prior) = (kernel::range(theta).0, finite_reciprocal(lambda), &self.prior);
         let [total, tilt] = sweep!(read(theta, prior) write(x) with(least, rate) {

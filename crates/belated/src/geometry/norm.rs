@@ -17,6 +17,7 @@ pub trait DualNorm {
 
     /// Adds `a + b` to `total` and returns the norm of the result. Override it to do both in one
     /// pass.
+    #[inline(always)]
     fn accumulate(&self, total: &mut [f64], a: &[f64], b: &[f64]) -> f64 {
         sweep!(read(a, b) write(total) { total += a + b; });
         self.dual_norm(total)
@@ -28,12 +29,12 @@ pub trait DualNorm {
 pub struct Euclidean;
 
 impl DualNorm for Euclidean {
-    #[inline]
+    #[inline(always)]
     fn dual_norm(&self, v: &[f64]) -> f64 {
         kernel::length(v)
     }
 
-    #[inline]
+    #[inline(always)]
     fn accumulate(&self, total: &mut [f64], a: &[f64], b: &[f64]) -> f64 {
         let [square] = sweep!(read(a, b) write(total) {
             total += a + b;

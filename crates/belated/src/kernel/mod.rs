@@ -10,7 +10,9 @@ pub(crate) use exp::{UNDERFLOW, exp};
 pub(crate) use libm::log as ln;
 pub(crate) use log::log;
 pub(crate) use normal::normal_quantile;
-pub(crate) use sweep::{Totals, load_tail, sweep};
+#[cfg(target_arch = "x86_64")]
+pub(crate) use sweep::rarely;
+pub(crate) use sweep::{Totals, dispatch, load_tail, sweep, vectorised};
 
 /// `m(p - m/2)` with `m = min(p, q)`: quadratic in the error `p` up to `q`, linear beyond.
 ///
@@ -26,49 +28,49 @@ pub fn huber(p: f64, q: f64) -> f64 {
     m * (p - 0.5 * m)
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     sweep!(read(a, b) { let product = a * b; } sum(product))[0]
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn sum(v: &[f64]) -> f64 {
     sweep!(read(v) {} sum(v))[0]
 }
 
 /// The Euclidean norm.
-#[inline]
+#[inline(always)]
 pub(crate) fn length(v: &[f64]) -> f64 {
     sweep!(read(v) { let square = v * v; } sum(square))[0].sqrt()
 }
 
 /// The least and the greatest entry.
-#[inline]
+#[inline(always)]
 pub(crate) fn range(v: &[f64]) -> (f64, f64) {
     let [negated, high] = sweep!(read(v) { let negated = -v; } max(negated, v));
     (0.0 - negated, high)
 }
 
 /// `target += v`.
-#[inline]
+#[inline(always)]
 pub(crate) fn add(target: &mut [f64], v: &[f64]) {
     sweep!(read(v) write(target) { target += v; });
 }
 
 /// `target += factor * v`.
-#[inline]
+#[inline(always)]
 pub(crate) fn add_scaled(target: &mut [f64], factor: f64, v: &[f64]) {
     sweep!(read(v) write(target) with(factor) { target += factor * v; });
 }
 
 /// `target = a + factor * b`.
-#[inline]
+#[inline(always)]
 pub(crate) fn set_sum(target: &mut [f64], a: &[f64], factor: f64, b: &[f64]) {
     sweep!(read(a, b) write(target) with(factor) { target = a + factor * b; });
 }
 
 /// `target *= factor`.
-#[inline]
+#[inline(always)]
 pub(crate) fn scale(target: &mut [f64], factor: f64) {
     sweep!(write(target) with(factor) { target *= factor; });
 }
@@ -80,7 +82,7 @@ pub(crate) fn shift(target: &mut [f64], offset: f64) {
 }
 
 /// Divides non-negative `weights` by their `total`; all-zero weights become uniform.
-#[inline]
+#[inline(always)]
 pub(crate) fn normalise(weights: &mut [f64], total: f64) {
     if total >= f64::MIN_POSITIVE {
         scale(weights, 1.0 / total);
@@ -98,11 +100,27 @@ pub(crate) fn share_minimisers(theta: &[f64], x: &mut [f64]) {
     normalise(x, count);
 }
 
+/// Gives a reused buffer a length, which it nearly always has already.
+#[inline(always)]
+pub(crate) fn resize(buffer: &mut Vec<f64>, len: usize) {
+    if buffer.len() != len {
+        std::hint::cold_path();
+        buffer.resize(len, 0.0);
+    }
+}
+
+/// Makes a reused buffer `len` zeros.
+#[inline(always)]
+pub(crate) fn zeros(buffer: &mut Vec<f64>, len: usize) {
+    resize(buffer, len);
+    buffer.fill(0.0);
+}
+
 /// Makes a reused buffer a copy of `source`, allocating only when it must grow.
-#[inline]
+#[inline(always)]
 pub(crate) fn copy_into(buffer: &mut Vec<f64>, source: &[f64]) {
-    buffer.resize(source.len(), 0.0);
-    buffer.copy_from_slice(source);
+    resize(buffer, source.len());
+    sweep!(read(source) write(buffer) { buffer = source; });
 }
 
 #[cfg(test)]

@@ -1,14 +1,15 @@
 //! Medians of vectors in which NaN marks an absent entry.
 //!
-//! Short vectors are ranked by comparing every pair, which has no branch to mispredict.
+//! Nothing is sorted. Short vectors are ranked by comparing every pair, and long ones by weighing
+//! what lies below a few pivots; neither has a branch per entry to mispredict.
 
 use super::sweep;
 
-/// Up to this length, comparing every pair is faster than sorting.
-const SHORT: usize = 40;
+/// Up to this length, comparing every pair is the faster way.
+const SHORT: usize = 24;
 
 /// How many entries are present, and their sum.
-#[inline]
+#[inline(always)]
 pub(crate) fn count_and_sum(values: &[f64]) -> (f64, f64) {
     let (zero, one) = (0.0, 1.0);
     let [count, total] = sweep!(read(values) with(zero, one) {
@@ -20,17 +21,12 @@ pub(crate) fn count_and_sum(values: &[f64]) -> (f64, f64) {
 
 /// The two middle values of the `count >= 1` entries that are present; one value twice if `count`
 /// is odd.
-#[inline]
+#[inline(always)]
 pub(crate) fn middle(values: &[f64], count: f64, scratch: &mut Vec<f64>) -> (f64, f64) {
-    let (low_rank, high_rank) = ((count as usize - 1) / 2, count as usize / 2);
     if values.len() > SHORT {
-        scratch.clear();
-        scratch.extend(values.iter().filter(|value| !value.is_nan()));
-        let (below, &mut high, _) = scratch.select_nth_unstable_by(high_rank, f64::total_cmp);
-        let low = if low_rank < high_rank { super::range(below).1 } else { high };
-        return (low + 0.0, high + 0.0);
+        return middle_by_pivots(values, count, scratch);
     }
-    let (low_rank, high_rank, others) = (low_rank as f64, high_rank as f64, values);
+    let (low_rank, high_rank, others) = (0.5 * (count - 1.0), 0.5 * count, values);
     let (zero, one, none) = (0.0, 1.0, f64::NEG_INFINITY);
     let [low, high] = sweep!(read(values) with(low_rank, high_rank, zero, one, none) {
         let mut below = zero;
@@ -44,8 +40,19 @@ pub(crate) fn middle(values: &[f64], count: f64, scratch: &mut Vec<f64>) -> (f64
     (low, high)
 }
 
+fn middle_by_pivots(values: &[f64], count: f64, ones: &mut Vec<f64>) -> (f64, f64) {
+    super::resize(ones, values.len());
+    ones.fill(1.0);
+    let low = Weighed { values, weights: ones }.crossing(count, 0.5 * (count - 1.0));
+    let is_alone = low.through <= 0.5 * count;
+    (
+        low.value,
+        if is_alone { Weighed { values, weights: ones }.split(low.value).above } else { low.value },
+    )
+}
+
 /// The median of the `count >= 1` entries that are present.
-#[inline]
+#[inline(always)]
 pub(crate) fn median(values: &[f64], count: f64, scratch: &mut Vec<f64>) -> f64 {
     let (low, high) = middle(values, count, scratch);
     0.5 * (low + high)
@@ -82,17 +89,17 @@ impl Between {
 
 /// The weighted median: equal values are merged, each stands at the middle of its own weight, and
 /// the median is interpolated between neighbours. `weights` sum to `total`, and absent entries have none.
-#[inline]
+#[inline(always)]
 pub(crate) fn weighted_median(
     values: &[f64],
     weights: &[f64],
     total: f64,
-    scratch: &mut Vec<(f64, f64)>,
+    scratch: &mut Vec<f64>,
 ) -> Between {
     let half = 0.5 * total;
     let [low, low_at, high, high_at] = match values.len() {
         ..=SHORT => neighbours_by_pairs(values, weights, half),
-        _ => neighbours_by_sorting(values, weights, half, scratch),
+        _ => neighbours_by_pivots(values, weights, half, scratch),
     };
     match (low.is_finite(), high.is_finite()) {
         (true, true) => Between { low, high, fraction: (half - low_at) / (high_at - low_at) },
@@ -103,7 +110,7 @@ pub(crate) fn weighted_median(
 
 /// The values that stand nearest to half the weight from below and from above, with where they
 /// stand; infinite if there is none.
-#[inline]
+#[inline(always)]
 fn neighbours_by_pairs(values: &[f64], weights: &[f64], half: f64) -> [f64; 4] {
     let (others, their_weights, zero, none) = (values, weights, 0.0, f64::NEG_INFINITY);
     let [low, low_at, high, high_at] = sweep!(read(values, weights) with(zero, none, half) {
@@ -122,25 +129,99 @@ fn neighbours_by_pairs(values: &[f64], weights: &[f64], half: f64) -> [f64; 4] {
     [low, low_at, 0.0 - high, -high_at]
 }
 
-fn neighbours_by_sorting(
+fn neighbours_by_pivots(
     values: &[f64],
     weights: &[f64],
     half: f64,
-    pairs: &mut Vec<(f64, f64)>,
+    weighty: &mut Vec<f64>,
 ) -> [f64; 4] {
-    pairs.clear();
-    pairs.extend(values.iter().zip(weights).filter(|(_, w)| **w > 0.0).map(|(x, w)| (x + 0.0, *w)));
-    pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then_with(|| a.1.total_cmp(&b.1)));
-    let (mut low, mut low_at, mut below) = (f64::NEG_INFINITY, f64::NEG_INFINITY, 0.0);
-    for equals in pairs.chunk_by(|a, b| a.0 == b.0) {
-        let weight: f64 = equals.iter().map(|pair| pair.1).sum();
-        let (value, stands) = (equals[0].0, below + 0.5 * weight);
-        if stands > half {
-            return [low, low_at, value, stands];
-        }
-        (low, low_at, below) = (value, stands, below + weight);
+    let absent = f64::NAN;
+    super::resize(weighty, values.len());
+    let target = &mut weighty[..];
+    sweep!(read(values, weights) write(target) with(absent) { target = weights.simd_gt(0.0).select(values, absent); });
+    let all = Weighed { values: weighty, weights };
+    let Crossing { value, below, through } = all.crossing(2.0 * half, half);
+    let stands = 0.5 * (below + through);
+    if stands <= half {
+        let next = all.split(value).above;
+        let next_stands =
+            if next.is_finite() { 0.5 * (through + all.split(next).weight) } else { next };
+        [value, stands, next, next_stands]
+    } else {
+        let previous = all.split(value.next_down()).up_to;
+        let before = all.split(previous.next_down()).weight;
+        [
+            previous,
+            if previous.is_finite() { 0.5 * (before + below) } else { previous },
+            value,
+            stands,
+        ]
     }
-    [low, low_at, f64::INFINITY, f64::INFINITY]
+}
+
+/// Values with their weights.
+#[derive(Clone, Copy)]
+struct Weighed<'a> {
+    values: &'a [f64],
+    weights: &'a [f64],
+}
+
+/// The weight up to a pivot, and the nearest values on either side; infinite where there is none.
+struct Split {
+    weight: f64,
+    up_to: f64,
+    above: f64,
+}
+
+/// A value, with the weight below it and the weight up to and including it.
+struct Crossing {
+    value: f64,
+    below: f64,
+    through: f64,
+}
+
+impl Weighed<'_> {
+    #[inline(always)]
+    fn split(self, pivot: f64) -> Split {
+        let (Self { values, weights }, zero, none) = (self, 0.0, f64::NEG_INFINITY);
+        let [weight, up_to, above] = sweep!(read(values, weights) with(pivot, zero, none) {
+            let is_up_to = values.simd_le(pivot);
+            let (weight, up_to) = (is_up_to.select(weights, zero), is_up_to.select(values, none));
+            let above = values.simd_gt(pivot).select(-values, none);
+        } sum(weight) max(up_to, above));
+        Split { weight, up_to, above: 0.0 - above }
+    }
+
+    /// The least value with more than `target` of the `total` weight up to it.
+    ///
+    /// Each pivot is interpolated in a bracket whose ends are values. It cuts off at least one of
+    /// them and a tenth of the distance, so an outlier costs one pass.
+    fn crossing(self, total: f64, target: f64) -> Crossing {
+        super::vectorised(
+            #[inline(always)]
+            || {
+                let (values, zero, one, none) = (self.values, 0.0, 1.0, f64::NEG_INFINITY);
+                let [count, sum, negated, mut high] = sweep!(read(values) with(zero, one, none) {
+                let absent = values.is_nan();
+                let (count, sum) = (absent.select(zero, one), absent.select(zero, values));
+                let (negated, high) = (absent.select(none, -values), absent.select(none, values));
+            } sum(count, sum) max(negated, high));
+                let (mut low, mut below, mut through, mut pivot) =
+                    (0.0 - negated, 0.0, total, sum / count);
+                while low < high {
+                    let split = self.split(if low <= pivot && pivot < high { pivot } else { low });
+                    if split.weight > target {
+                        (high, through) = (split.up_to, split.weight);
+                    } else {
+                        (low, below) = (split.above, split.weight);
+                    }
+                    pivot =
+                        low + (high - low) * ((target - below) / (through - below)).clamp(0.1, 0.9);
+                }
+                Crossing { value: low, below, through }
+            },
+        )
+    }
 }
 
 #[cfg(test)]
@@ -170,8 +251,9 @@ mod tests {
             let weigh =
                 |(i, x): (usize, &f64)| if x.is_nan() { 0.0 } else { ((i + 1) % 4) as f64 / 64.0 };
             let weights: Vec<f64> = values.iter().enumerate().map(weigh).collect();
-            let sorted = neighbours_by_sorting(&values, &weights, 0.5, &mut Vec::new());
-            assert_eq!(neighbours_by_pairs(&values, &weights, 0.5), sorted);
+            let half = weights.iter().sum::<f64>() / 2.0;
+            let by_pivots = neighbours_by_pivots(&values, &weights, half, &mut Vec::new());
+            assert_eq!(neighbours_by_pairs(&values, &weights, half), by_pivots);
         }
         let between = weighted_median(&[1.0, 2.0, 6.0], &[0.25, 0.25, 0.5], 1.0, &mut Vec::new());
         assert!((between.value() - 10.0 / 3.0).abs() < 1e-15);

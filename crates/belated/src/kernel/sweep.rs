@@ -30,7 +30,7 @@ macro_rules! sweep {
         $(let $read: &[f64] = &$read[..];)*
         $(let $write: &mut [f64] = &mut $write[..];)*
         #[allow(unused_mut, unused_assignments, clippy::assign_op_pattern)]
-        let reductions = ::fearless_simd::dispatch!(::fearless_simd::Level::new(), simd => {
+        let reductions = $crate::kernel::dispatch!(simd => {
             let len = [$($read.len(),)* $($write.len(),)*][0];
             $(let $read = $read[..len].as_chunks::<4>();)*
             $(let $write = $write[..len].as_chunks_mut::<4>();)*
@@ -62,6 +62,47 @@ macro_rules! sweep {
     }};
 }
 pub(crate) use sweep;
+
+/// Evaluates a block with AVX2 where the processor has it, and with SSE2 where not. Four lanes gain
+/// nothing from the other levels, which would double the code.
+#[cfg(target_arch = "x86_64")]
+macro_rules! dispatch {
+    ($simd:ident => $body:block) => {{
+        let level = ::fearless_simd::Level::new();
+        match (level.as_avx2(), level.as_sse2()) {
+            (Some($simd), _) => ::fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                move || $body,
+            ),
+            (_, Some($simd)) => $crate::kernel::rarely(move || $body),
+            _ => unreachable!("every x86-64 processor has SSE2"),
+        }
+    }};
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+macro_rules! dispatch {
+    ($simd:ident => $body:block) => {
+        ::fearless_simd::dispatch!(::fearless_simd::Level::new(), $simd => $body)
+    };
+}
+pub(crate) use dispatch;
+
+/// Compiles `work`, and all that is inlined into it, for the best instructions at hand. The sweeps
+/// inside then need no call each, which is most of their cost on short vectors.
+#[inline(always)]
+pub(crate) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+    dispatch!(_simd => { work() })
+}
+
+/// Keeps the code for old processors out of the way of the usual path.
+#[cfg(target_arch = "x86_64")]
+#[cold]
+#[inline(never)]
+pub(crate) fn rarely<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
 
 /// The running reductions of a [`sweep`]: `SUMS` sums, then maxima.
 pub(crate) struct Totals<S: Simd, const SUMS: usize, const ALL: usize> {

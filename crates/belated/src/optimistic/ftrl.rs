@@ -134,67 +134,79 @@ impl<G: Geometry, T: Tuning> Optimistic for Ftrl<G, T> {
 
     #[inline]
     fn play(&mut self, theta: &[f64], round: &mut Round) {
-        self.history.round = round.number;
-        // `max` also turns a rule's NaN into zero.
-        round.lambda = self.tuning.lambda(&self.history).max(0.0).min(f64::MAX.sqrt());
-        round.regulariser = self.geometry.minimise(theta, round.lambda, &mut round.play);
-        round.reach = self.history.reach;
-        kernel::copy_into(&mut round.theta, theta);
+        kernel::vectorised(
+            #[inline(always)]
+            || {
+                self.history.round = round.number;
+                // `max` also turns a rule's NaN into zero.
+                round.lambda = self.tuning.lambda(&self.history).max(0.0).min(f64::MAX.sqrt());
+                round.regulariser = self.geometry.minimise(theta, round.lambda, &mut round.play);
+                round.reach = self.history.reach;
+                kernel::copy_into(&mut round.theta, theta);
+            },
+        )
     }
 
     fn arrive(&mut self, &Arrival { signal: g, sum, round, .. }: &Arrival) {
-        let Self { geometry, history, scratch, .. } = self;
-        scratch.resize(3 * g.len(), 0.0);
-        let (error, rest) = scratch.split_at_mut(g.len());
-        let (y, leader) = rest.split_at_mut(g.len());
-        let (x, theta) = (&round.play[..], &round.theta[..]);
+        kernel::vectorised(
+            #[inline(always)]
+            || {
+                let Self { geometry, history, scratch, .. } = self;
+                kernel::resize(scratch, 3 * g.len());
+                let (error, rest) = scratch.split_at_mut(g.len());
+                let (y, leader) = rest.split_at_mut(g.len());
+                let (x, theta) = (&round.play[..], &round.theta[..]);
 
-        kernel::set_sum(error, sum, -1.0, theta);
-        let (error_size, size) = (geometry.dual_norm(error), geometry.dual_norm(g));
-        let mut mu = self.peak_lambda.max(round.lambda);
-        if mu == 0.0 && geometry.diameter().is_infinite() {
-            // No leader exists at zero. The proof takes any rising `μ`, since `late` pays for it.
-            mu = size / history.alpha.sqrt();
-        }
-        self.peak_lambda = mu;
-        let least = error_size.min(size);
-        let reach = if least > 0.0 { geometry.diameter() * least } else { 0.0 };
-        let cost = huber(error_size, size) / geometry.strong_convexity();
-        self.terms += if mu > 0.0 { reach.min(cost / mu) } else { reach };
-        history.overtaking_reach = history.overtaking_reach.max(history.reach - round.reach);
-        history.reach += reach;
-        history.squared_reach += reach * reach;
-        history.cost += cost;
+                kernel::set_sum(error, sum, -1.0, theta);
+                let (error_size, size) = (geometry.dual_norm(error), geometry.dual_norm(g));
+                let mut mu = self.peak_lambda.max(round.lambda);
+                if mu == 0.0 && geometry.diameter().is_infinite() {
+                    // No leader exists at zero. The proof takes any rising `μ`, since `late` pays for it.
+                    mu = size / history.alpha.sqrt();
+                }
+                self.peak_lambda = mu;
+                let least = error_size.min(size);
+                let reach = if least > 0.0 { geometry.diameter() * least } else { 0.0 };
+                let cost = huber(error_size, size) / geometry.strong_convexity();
+                self.terms += if mu > 0.0 { reach.min(cost / mu) } else { reach };
+                history.overtaking_reach =
+                    history.overtaking_reach.max(history.reach - round.reach);
+                history.reach += reach;
+                history.squared_reach += reach * reach;
+                history.cost += cost;
 
-        // What the round would have played with today's `μ` and today's experts.
-        let (replay, replay_regulariser) = if mu > round.lambda || round.outgrown {
-            let regulariser = geometry.minimise(theta, mu, y);
-            let [late] = sweep!(read(g, x, y) { let late = g * (x - y); } sum(late));
-            self.terms += late.max(0.0);
-            (&*y, regulariser)
-        } else {
-            (x, round.regulariser)
-        };
-        if !self.measures_gap {
-            return;
-        }
+                // What the round would have played with today's `μ` and today's experts.
+                let (replay, replay_regulariser) = if mu > round.lambda || round.outgrown {
+                    let regulariser = geometry.minimise(theta, mu, y);
+                    let [late] = sweep!(read(g, x, y) { let late = g * (x - y); } sum(late));
+                    self.terms += late.max(0.0);
+                    (&*y, regulariser)
+                } else {
+                    (x, round.regulariser)
+                };
+                if !self.measures_gap {
+                    return;
+                }
 
-        let leader_regulariser = geometry.minimise(sum, mu, leader);
-        let gap = |y: &[f64], regulariser: f64| {
-            let [linear] = sweep!(read(sum, g, x, y, leader) {
+                let leader_regulariser = geometry.minimise(sum, mu, leader);
+                let gap = |y: &[f64], regulariser: f64| {
+                    let [linear] = sweep!(read(sum, g, x, y, leader) {
                 let linear = sum * (y - leader) + g * (x - y);
             } sum(linear));
-            linear + mu * (regulariser - leader_regulariser)
-        };
-        let mut least_gap = gap(replay, replay_regulariser).min(gap(leader, leader_regulariser));
-        if error_size > size && least_gap > 0.0 {
-            // The best auxiliary hint of Exercise 1: the guess, moved to within `|g|` of the truth.
-            let moved = 1.0 - size / error_size;
-            sweep!(read(theta) write(error) with(moved) { error = theta + moved * error; });
-            let regulariser = geometry.minimise(error, mu, y);
-            least_gap = least_gap.min(gap(y, regulariser));
-        }
-        history.gap += least_gap.max(0.0);
+                    linear + mu * (regulariser - leader_regulariser)
+                };
+                let mut least_gap =
+                    gap(replay, replay_regulariser).min(gap(leader, leader_regulariser));
+                if error_size > size && least_gap > 0.0 {
+                    // The best auxiliary hint of Exercise 1: the guess, moved to within `|g|` of the truth.
+                    let moved = 1.0 - size / error_size;
+                    sweep!(read(theta) write(error) with(moved) { error = theta + moved * error; });
+                    let regulariser = geometry.minimise(error, mu, y);
+                    least_gap = least_gap.min(gap(y, regulariser));
+                }
+                history.gap += least_gap.max(0.0);
+            },
+        )
     }
 
     fn bounds(&self, _: &[f64], _: f64, u: &[f64]) -> Bounds {

@@ -106,7 +106,7 @@ impl Ledger {
     }
 
     /// Opens a round. `step` writes `-v` to its argument and returns `|v|`; `rate` is `1 / λ`.
-    #[inline]
+    #[inline(always)]
     pub fn open(&mut self, norm: &impl DualNorm, rate: f64, step: impl FnOnce(&mut [f64]) -> f64) {
         let mut drift = self.spare.pop().unwrap_or_else(|| self.zeros.clone());
         let size = step(&mut drift);
@@ -122,7 +122,7 @@ impl Ledger {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn book_oldest(&mut self, norm: &impl DualNorm, signal: Option<&[f64]>) {
         let Some(entry) = self.open.pop_front() else { return };
         let error = norm.accumulate(&mut self.error, &entry.drift, signal.unwrap_or(&self.zeros));
@@ -132,7 +132,7 @@ impl Ledger {
         self.spare.push(entry.drift);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn arrive(&mut self, norm: &impl DualNorm, arrival: &Arrival) {
         let &Arrival { signal, round, is_final, .. } = arrival;
         if round.number == self.oldest && is_final && self.open.len() > 1 {

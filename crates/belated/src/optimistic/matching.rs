@@ -126,27 +126,42 @@ impl Optimistic for DormPlus {
 
     #[inline]
     fn play(&mut self, theta: &[f64], round: &mut Round) {
-        let (Self { regrets, theta: previous, ledger }, x) = (self, &mut round.play);
-        ledger.open(&Euclidean, 1.0, |drift| {
-            let [total, square] = sweep!(read(theta) write(previous, regrets, drift) {
+        kernel::vectorised(
+            #[inline(always)]
+            || {
+                let (Self { regrets, theta: previous, ledger }, x) = (self, &mut round.play);
+                ledger.open(
+                    &Euclidean,
+                    1.0,
+                    #[inline(always)]
+                    |drift| {
+                        let [total, square] = sweep!(read(theta) write(previous, regrets, drift) {
                 drift = previous - theta;
                 previous = theta;
                 regrets = (regrets + drift).max(0.0);
                 let square = drift * drift;
             } sum(regrets, square));
-            if total >= f64::MIN_POSITIVE {
-                let share = 1.0 / total;
-                sweep!(read(regrets) write(x) with(share) { x = regrets * share; });
-            } else {
-                kernel::normalise(x, 0.0);
-            }
-            square.sqrt()
-        });
+                        if total >= f64::MIN_POSITIVE {
+                            let share = 1.0 / total;
+                            sweep!(read(regrets) write(x) with(share) { x = regrets * share; });
+                        } else {
+                            kernel::normalise(x, 0.0);
+                        }
+                        square.sqrt()
+                    },
+                );
+            },
+        )
     }
 
     #[inline]
     fn arrive(&mut self, arrival: &Arrival) {
-        self.ledger.arrive(&Euclidean, arrival);
+        kernel::vectorised(
+            #[inline(always)]
+            || {
+                self.ledger.arrive(&Euclidean, arrival);
+            },
+        )
     }
 
     fn close(&mut self, round: &Round) {

@@ -1,14 +1,16 @@
 //! A ridge regression of the blend's error on what the series has done lately.
 
+use fearless_simd::{f64x4, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use super::QUICK;
 use super::fading::Mean;
-use crate::kernel::{self, sweep};
+use crate::kernel;
 
 const FEATURES: usize = 8;
 /// A feature's penalty, per independent observation, in its own and the error's sum of squares.
 const PENALTY: f64 = 2.0;
+const MAX_EMPHASIS: f64 = 1e3;
 
 /// All but the first are in the forecasts' units; see [`Correction::features`].
 pub(super) type Features = [f64; FEATURES];
@@ -19,6 +21,8 @@ pub(super) struct Correction {
     gram: [Features; FEATURES],
     moments: Features,
     squares: f64,
+    /// What a new term is multiplied by.
+    emphasis: f64,
     coefficients: Features,
     actuals: Mean,
     errors: Mean,
@@ -37,8 +41,12 @@ struct Latest {
 }
 
 impl Correction {
+    pub fn new() -> Self {
+        Self { emphasis: 1.0, ..Self::default() }
+    }
+
     /// The features of a round at this step, given its blend and its leaders' forecast.
-    #[inline]
+    #[inline(always)]
     pub fn features(&mut self, step: usize, blend: f64, leaders: f64) -> Features {
         if step == 0 {
             std::mem::swap(&mut self.previous_issue, &mut self.this_issue);
@@ -63,7 +71,7 @@ impl Correction {
     }
 
     /// The predicted error of the blend.
-    #[inline]
+    #[inline(always)]
     pub fn predict(&self, features: &Features) -> f64 {
         let correction: f64 = self.coefficients.iter().zip(features).map(|(a, b)| a * b).sum();
         if crate::ensemble::is_present(correction) { correction } else { 0.0 }
@@ -71,7 +79,7 @@ impl Correction {
 
     /// Remembers an actual and the blend's error. `weights` are what is left of it in the usual
     /// value and in the recent error: 1 on arrival, and negative to take a revised one back.
-    #[inline]
+    #[inline(always)]
     pub fn remember(
         &mut self,
         round: u64,
@@ -88,23 +96,42 @@ impl Correction {
     }
 
     /// Adds a round, given its weighted sums of 1, of the error `r`, and of `r²`.
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, features: &Features, [weight, error, square]: [f64; 3]) {
-        for (row, feature) in self.gram.iter_mut().zip(features) {
-            let scaled = weight * feature;
-            row.iter_mut().zip(features).for_each(|(sum, other)| *sum += scaled * other);
-        }
-        self.moments.iter_mut().zip(features).for_each(|(sum, feature)| *sum += error * feature);
+        let (weight, error, square) =
+            (weight * self.emphasis, error * self.emphasis, square * self.emphasis);
+        // Spelled in vectors, as the compiler would transpose the matrix to vectorise it.
+        let Self { gram, moments, .. } = &mut *self;
+        kernel::dispatch!(simd => {
+            let halves = [f64x4::from_slice(simd, &features[..4]), f64x4::from_slice(simd, &features[4..])];
+            for index in 0..=FEATURES {
+                let (row, factor) = match index {
+                    FEATURES => (&mut *moments, error),
+                    _ => (&mut gram[index], weight * features[index]),
+                };
+                for (sums, half) in row.as_chunks_mut::<4>().0.iter_mut().zip(halves) {
+                    (f64x4::load_array_ref(simd, sums) + half * factor).store_array(sums);
+                }
+            }
+        });
         self.squares += square;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn fade(&mut self, kept: f64) {
-        let (gram, zero) = (self.gram.as_flattened_mut(), 0.0);
-        // Sums that have all but gone are cleared, since subnormal arithmetic is slow.
-        sweep!(write(gram) with(kept, zero) { gram = gram.abs().simd_gt(1e-250).select(gram * kept, zero); });
-        kernel::scale(&mut self.moments, kept);
-        self.squares *= kept;
+        // The sums stay as they are and new terms count for more, which is the same to the fit.
+        self.emphasis /= kept;
+        if self.emphasis > MAX_EMPHASIS {
+            let shrink =
+                |sum: &mut f64| *sum = if sum.abs() > 1e-250 { *sum / self.emphasis } else { 0.0 };
+            self.gram
+                .iter_mut()
+                .flatten()
+                .chain(&mut self.moments)
+                .chain([&mut self.squares])
+                .for_each(shrink);
+            self.emphasis = 1.0;
+        }
         self.actuals.fade(kept);
         self.errors.fade(QUICK);
     }

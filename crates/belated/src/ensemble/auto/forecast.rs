@@ -22,7 +22,7 @@ const ABSURD: f64 = 1e9;
 const WIDENING: f64 = 0.5;
 
 impl Auto {
-    #[inline]
+    #[inline(always)]
     pub(super) fn forecast(
         &mut self,
         loss: &impl Loss,
@@ -38,7 +38,7 @@ impl Auto {
             self.scales.spread.fade(SLOW);
         }
         self.guard.play(None, &mut issued.record);
-        issued.notes.resize(given.len(), 0.0);
+        kernel::resize(&mut issued.notes, given.len());
         notes.stages.resize(issued.levels.len(), Stages::default());
         notes.issue = self.clock.issues;
 
@@ -95,7 +95,7 @@ impl Auto {
     }
 
     /// A series that has never been negative is not forecast to be; likewise probabilities above 1.
-    #[inline]
+    #[inline(always)]
     fn limits(&self, is_point: bool, (least, greatest): (f64, f64)) -> (f64, f64) {
         match self.seen {
             (0.0.., ..=1.0) if is_point => (least.max(0.0), greatest.min(1.0)),
@@ -114,7 +114,7 @@ impl Auto {
 
     /// The first stage at one level, if any model is present. Keeps the `given` forecasts, and
     /// writes the `clipped` ones.
-    #[inline]
+    #[inline(always)]
     fn blend(
         &self,
         given: &[f64],
@@ -142,14 +142,22 @@ impl Auto {
 
         let error = self.scales.typical_error;
         let mut radius = CLIP_ERRORS * error;
-        // Most rounds have nothing that far out, and need no second median.
-        if (high - centre).max(centre + negated_low) > radius {
-            sweep!(read(voters) write(clipped) with(centre) { clipped = (voters - centre).abs(); });
-            radius = radius.max(CLIP_DEVIATIONS * median(clipped, count, &mut scratch.values));
+        // Most rounds have nothing to clip by either measure, and need no second median.
+        let farthest = (high - centre).max(centre + negated_low);
+        if farthest > radius {
+            let near = farthest / CLIP_DEVIATIONS;
+            let [nearer] = sweep!(read(voters) write(clipped) with(centre, near, zero, one) {
+                clipped = (voters - centre).abs();
+                let count = clipped.simd_lt(near).select(one, zero);
+            } sum(count));
+            radius = match 2.0 * nearer < count {
+                true => farthest,
+                false => radius.max(CLIP_DEVIATIONS * median(clipped, count, &mut scratch.values)),
+            };
         }
 
         let (shared, own, awake) = (&self.shared, &self.rivals.weights, &mut scratch.more);
-        awake.resize(kept.len(), 0.0);
+        kernel::resize(awake, kept.len());
         let [
             shared_weight,
             shared_pull,
@@ -178,7 +186,7 @@ impl Auto {
             pooled += shared_pull / shared_weight;
             blend = 0.5
                 * (pooled
-                    + weighted_median(clipped, awake, shared_weight, &mut scratch.pairs).value());
+                    + weighted_median(clipped, awake, shared_weight, &mut scratch.order).value());
         }
         let (leaders, mean) = (centre + own_pull / own_weight, sum / present);
         let stages = Stages {
@@ -241,7 +249,7 @@ impl Auto {
         if self.shared.iter().zip(inputs).any(|(&weight, input)| weight > 0.0 && !input.is_nan()) {
             awake_weights(&self.shared, inputs, part);
             kernel::add_scaled(weights, 0.5 * to_blend, part);
-            weighted_median(clipped, part, 1.0, &mut scratch.pairs).credit(
+            weighted_median(clipped, part, 1.0, &mut scratch.order).credit(
                 clipped,
                 0.5 * to_blend,
                 weights,

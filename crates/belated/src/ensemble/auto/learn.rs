@@ -36,7 +36,7 @@ pub(super) struct Terms {
 }
 
 /// The size of an error whose squared or pinball loss is `loss`.
-#[inline]
+#[inline(always)]
 pub(super) fn error_size(loss: f64, is_squared: bool) -> f64 {
     if is_squared { loss.sqrt() } else { 2.0 * loss }
 }
@@ -51,9 +51,34 @@ struct Version {
     sign: f64,
 }
 
+/// The guard's members at one level, with its weights.
+struct Mixture<'a> {
+    clipped: &'a [f64],
+    guard: &'a [f64],
+    own_weight: f64,
+    stages: &'a Stages,
+    level: f64,
+}
+
+impl Mixture<'_> {
+    /// Writes each model's loss, and returns the offered forecast's, the guard's weighted mean of all
+    /// those, and the models' plain mean.
+    #[inline(always)]
+    fn losses(&self, loss: &impl Loss, actual: f64, losses: &mut [f64]) -> [f64; 3] {
+        let (&Self { clipped, guard, own_weight, stages, level }, zero) = (self, 0.0);
+        loss.values(clipped, actual, level, losses);
+        let [mixed, all] = sweep!(read(clipped, guard) write(losses) with(zero) {
+            losses = clipped.is_nan().select(zero, losses);
+            let mixed = guard * losses;
+        } sum(mixed, losses));
+        let own = loss.value(stages.offered, actual, level);
+        [own, (own_weight * own + mixed) / (own_weight + stages.guard_weight), all / stages.present]
+    }
+}
+
 impl Auto {
     /// Learns from the news, and writes the guard's signal to `scratch.signal`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take_in(
         &mut self,
         loss: &impl Loss,
@@ -62,11 +87,12 @@ impl Auto {
         news: News,
         scratch: &mut Scratch,
     ) {
-        scratch.signal.clear();
-        scratch.signal.resize(self.guard.dim(), 0.0);
+        kernel::zeros(&mut scratch.signal, self.guard.dim());
         notes.terms.has_arrived &= news.previous.is_some();
-        let (levels, weight) =
-            issued.answered().fold((0.0, 0.0), |(n, sum), (_, it)| (n + 1.0, sum + it.weight));
+        let (mut levels, mut weight) = (0.0, 0.0);
+        for (_, level) in issued.answered() {
+            (levels, weight) = (levels + 1.0, weight + level.weight);
+        }
         if weight == 0.0 {
             return;
         }
@@ -103,19 +129,10 @@ impl Auto {
         }
     }
 
-    /// A model's typical error at a round's centre; 0 if the loss has no shape to tell it by.
-    #[inline]
-    fn model_error(&self, loss: &impl Loss, level: f64) -> f64 {
-        loss.shape(level).map_or(0.0, |shape| {
-            let factor = shape.value(-1.0) / loss.value(1.0, 0.0, level);
-            error_size(self.scales.model_loss.value() * factor, shape == ErrorShape::Squared)
-        })
-    }
-
-    #[inline]
+    #[inline(always)]
     fn reach(&self, loss: &impl Loss, issued: &Issued, notes: &Notes) -> f64 {
         let level = issued.levels[notes.centre].level;
-        let typical = match self.model_error(loss, level) {
+        let typical = match self.scales.model_error {
             // Before any error is known, the forecasts' own size has to do.
             0.0 if loss.shape(level).is_some() => 10.0 * notes.stages[notes.centre].median.abs(),
             error => error,
@@ -129,7 +146,7 @@ impl Auto {
 
     /// Adds each member's loss less the mixture's to the guard's signal, and each model's less the
     /// models' mean to its record. Returns that mean, summed over the levels.
-    #[inline]
+    #[inline(always)]
     fn score_models(
         &mut self,
         loss: &impl Loss,
@@ -141,32 +158,19 @@ impl Auto {
         let (play, zero) = (&issued.record.round.play, 0.0);
         let (own_weight, guard) = (play[0].max(1e-280), &play[1..=issued.models]);
         let Scratch { values: raw_losses, more: losses, signal, .. } = scratch;
-        losses.resize(issued.models, 0.0);
+        kernel::resize(losses, issued.models);
         let mut total_mean = 0.0;
         for (index, &Level { level, weight, .. }) in issued.answered() {
             let (stages, clipped, weight) =
                 (&notes.stages[index], Self::clipped(issued, index), version.sign * weight);
-            // The losses of the offered forecast, of the guard's mixture and of the mean model.
-            let score = |actual: f64, losses: &mut [f64]| {
-                loss.values(clipped, actual, level, losses);
-                let [mixed, all] = sweep!(read(clipped, guard) write(losses) with(zero) {
-                    losses = clipped.is_nan().select(zero, losses);
-                    let mixed = guard * losses;
-                } sum(mixed, losses));
-                let own = loss.value(stages.offered, actual, level);
-                (
-                    own,
-                    (own_weight * own + mixed) / (own_weight + stages.guard_weight),
-                    all / stages.present,
-                )
-            };
-            let (own, mixture, mean) = score(version.believed, losses);
+            let mixture = Mixture { clipped, guard, own_weight, stages, level };
+            let [own, mixed, mean] = mixture.losses(loss, version.believed, losses);
             total_mean += mean;
-            signal[0] += weight * (own - mixture);
+            signal[0] += weight * (own - mixed);
             let (signal, excess) = (&mut signal[1..], &mut self.rivals.excess);
-            sweep!(read(clipped, losses) write(signal, excess) with(weight, mixture, mean, zero) {
+            sweep!(read(clipped, losses) write(signal, excess) with(weight, mixed, mean, zero) {
                 let weight = clipped.is_nan().select(zero, weight);
-                signal += weight * (losses - mixture);
+                signal += weight * (losses - mixed);
                 excess += weight * (losses - mean);
             });
 
@@ -174,8 +178,11 @@ impl Auto {
                 // The certificate speaks of the forecasts and the actual as they were given.
                 raw_losses.resize(issued.models, 0.0);
                 let is_believed = version.believed == version.actual;
-                let more =
-                    if is_believed { 0.0 } else { score(version.actual, raw_losses).1 - mixture };
+                let more = if is_believed {
+                    0.0
+                } else {
+                    mixture.losses(loss, version.actual, raw_losses)[1] - mixed
+                };
                 loss.values(issued.inputs(index), version.actual, level, raw_losses);
                 let costs = &mut self.clipping_costs;
                 sweep!(read(clipped, losses, raw_losses) write(costs) with(weight, more, zero) {
@@ -187,7 +194,7 @@ impl Auto {
     }
 
     /// Moves the scales and the clock, and fixes the round's terms.
-    #[inline]
+    #[inline(always)]
     fn count_arrival(
         &mut self,
         loss: &impl Loss,
@@ -214,18 +221,23 @@ impl Auto {
         clock.ages += clock.issues - notes.issue + 1.0;
         clock.rounds += 1.0;
         clock.unfitted += 1.0;
+        let (model_loss, level) = (scales.model_loss.value(), issued.levels[notes.centre].level);
+        scales.model_error = loss.shape(level).map_or(0.0, |shape| {
+            let factor = shape.value(-1.0) / loss.value(1.0, 0.0, level);
+            error_size(model_loss * factor, shape == ErrorShape::Squared)
+        });
         notes.terms = Terms {
             median_loss: scales.median_loss.value(),
-            model_loss: scales.model_loss.value(),
+            model_loss,
+            model_error: scales.model_error,
             faded: clock.faded,
             deliveries: clock.deliveries,
-            model_error: self.model_error(loss, issued.levels[notes.centre].level),
             ..notes.terms
         };
     }
 
     /// Teaches the correction and the rivals.
-    #[inline]
+    #[inline(always)]
     fn teach_series(
         &mut self,
         loss: &impl Loss,
@@ -261,8 +273,8 @@ impl Auto {
         for (index, &Level { level, weight, .. }) in issued.answered() {
             let (Stages { median, blend, corrected, leaders, .. }, shape) =
                 (notes.stages[index], loss.shape(level));
-            let losses =
-                [corrected, leaders, median].map(|it| loss.value(it, actual, level) * per_loss);
+            let score = |forecast| loss.value(forecast, actual, level) * per_loss;
+            let losses = [score(corrected), score(leaders), score(median)];
             let is_hit = median == actual && matches!(shape, Some(ErrorShape::Pinball(_)));
             self.rivals.observe(losses, is_hit, left * weight);
             if let Some(shape) = shape.filter(|_| expected > 1e-120) {
@@ -277,12 +289,13 @@ impl Auto {
         }
         if sums[0] > 0.0 {
             let factor = left / (expected * expected * levels);
-            self.correction.observe(&notes.features, sums.map(|sum| sum * factor));
+            self.correction
+                .observe(&notes.features, [sums[0] * factor, sums[1] * factor, sums[2] * factor]);
         }
     }
 
     /// Adds the pooled mean's linearised regrets to the lesson, in units of the median's loss.
-    #[inline]
+    #[inline(always)]
     fn teach_pool(
         &mut self,
         loss: &impl Loss,
@@ -292,8 +305,7 @@ impl Auto {
         (levels, total_weight): (f64, f64),
         signal: &mut Vec<f64>,
     ) {
-        signal.clear();
-        signal.resize(issued.models, 0.0);
+        kernel::zeros(signal, issued.models);
         let (zero, mut largest) = (0.0, 0.0);
         for (index, &Level { level, weight, .. }) in issued.answered() {
             let (pooled, clipped, signal) =

@@ -25,6 +25,7 @@ use super::round::{Issued, News};
 use super::weighted::guarantee_of;
 use crate::delay::Delayed;
 use crate::geometry::Entropy;
+use crate::kernel;
 use crate::optimistic::Ftrl;
 use crate::{Hint, Loss, Result, Rule};
 use correction::{Correction, Features};
@@ -79,6 +80,8 @@ struct Scales {
     spread: Mean,
     /// The median's typical error, in the forecasts' units.
     typical_error: f64,
+    /// A model's typical error; 0 if the loss has no shape to tell it by.
+    model_error: f64,
     /// The largest error that was learned from, fading.
     worst_error: f64,
 }
@@ -149,7 +152,7 @@ impl Auto {
             lesson: vec![0.0; models],
             has_lesson: false,
             teaches: true,
-            correction: Correction::default(),
+            correction: Correction::new(),
             rivals: Rivals::new(models),
             scales: Scales::default(),
             clock: Clock::default(),
@@ -160,12 +163,13 @@ impl Auto {
     }
 
     /// The models' forecasts at a level, after clipping.
+    #[inline(always)]
     pub fn clipped(issued: &Issued, level: usize) -> &[f64] {
         &issued.notes[level * issued.models..][..issued.models]
     }
 
     /// Ends a delivery of actuals: the past fades, and fits that have grown stale are renewed.
-    #[inline]
+    #[inline(always)]
     fn settle(&mut self, is_squared: bool) {
         let Self { clock, scales, .. } = self;
         if clock.arrived > 0.0 {
@@ -207,7 +211,6 @@ impl Blend for Auto {
         Ok(())
     }
 
-    #[inline]
     fn predict(
         &mut self,
         loss: &impl Loss,
@@ -215,9 +218,14 @@ impl Blend for Auto {
         issued: &mut Issued,
         scratch: &mut Scratch,
     ) {
-        let mut notes = issued.auto.take().unwrap_or_default();
-        self.forecast(loss, given, issued, &mut notes, scratch);
-        issued.auto = Some(notes);
+        kernel::vectorised(
+            #[inline(always)]
+            || {
+                let mut notes = issued.auto.take().unwrap_or_default();
+                self.forecast(loss, given, issued, &mut notes, scratch);
+                issued.auto = Some(notes);
+            },
+        )
     }
 
     fn weights(&self, issued: &Issued, level: usize, weights: &mut [f64], scratch: &mut Scratch) {
@@ -226,12 +234,16 @@ impl Blend for Auto {
         }
     }
 
-    #[inline]
     fn learn(&mut self, loss: &impl Loss, issued: &mut Issued, news: News, scratch: &mut Scratch) {
-        let mut notes = issued.auto.take().unwrap_or_default();
-        self.take_in(loss, issued, &mut notes, news, scratch);
-        self.guard.arrive_regret(&mut issued.record, &scratch.signal, news.is_final);
-        issued.auto = Some(notes);
+        kernel::vectorised(
+            #[inline(always)]
+            || {
+                let mut notes = issued.auto.take().unwrap_or_default();
+                self.take_in(loss, issued, &mut notes, news, scratch);
+                self.guard.arrive_regret(&mut issued.record, &scratch.signal, news.is_final);
+                issued.auto = Some(notes);
+            },
+        )
     }
 
     fn close(&mut self, issued: &mut Issued) {

@@ -26,7 +26,7 @@ pub struct Advice {
 
 impl Pool {
     /// Learns from the lessons handed in since the last call, and says whether there were any.
-    #[inline]
+    #[inline(always)]
     pub fn settle(&mut self) -> bool {
         let learned = self.lessons.len();
         if learned > 0 {
@@ -38,7 +38,7 @@ impl Pool {
     }
 
     /// Writes the advice for a series whose positions hold these models.
-    #[inline]
+    #[inline(always)]
     pub fn advise(&self, models: &[u32], advice: &mut Advice) {
         let weight = |&model: &u32| self.regrets.get(model as usize).copied().unwrap_or(0.0);
         advice.weights.clear();
@@ -48,7 +48,7 @@ impl Pool {
 
 /// DORM+'s step, which uses up the signal. No sum runs across models, so one that joins later
 /// changes no bit of the others.
-#[inline]
+#[inline(always)]
 fn step(regrets: &mut [f64], signal: &mut [f64]) {
     let zero = 0.0;
     sweep!(write(regrets, signal) with(zero) {
@@ -58,7 +58,7 @@ fn step(regrets: &mut [f64], signal: &mut [f64]) {
 }
 
 impl Auto {
-    #[inline]
+    #[inline(always)]
     pub fn set_teaching(&mut self, teaches: bool) {
         self.teaches = teaches;
         if !teaches && std::mem::take(&mut self.has_lesson) {
@@ -66,7 +66,7 @@ impl Auto {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn teach(&mut self, pool: &mut Pool, models: &[u32]) {
         if !std::mem::take(&mut self.has_lesson) {
             return;
@@ -79,7 +79,7 @@ impl Auto {
     }
 
     /// Takes a pool's weights, or without a pool learns them from the series' own lessons.
-    #[inline]
+    #[inline(always)]
     pub fn consult(&mut self, advice: Option<&Advice>) {
         match advice {
             Some(Advice { weights }) => {

@@ -50,21 +50,23 @@ impl Rivals {
         self.weights.resize(models, kernel::range(&self.weights).0);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn count_round(&mut self, weight: f64) {
         self.rounds = (self.rounds.0 + 1.0, self.rounds.1 + weight);
     }
 
     /// Adds the three losses at one level, and whether the median hit a kink of the loss.
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, losses: [f64; 3], is_hit: bool, weight: f64) {
         self.losses.iter_mut().zip(losses).for_each(|(total, loss)| *total += weight * loss);
         self.hits = (self.hits.0 + weight * f64::from(is_hit), self.hits.1 + weight);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn fade(&mut self, kept: f64) {
-        self.losses = self.losses.map(|loss| if loss > 1e-100 { loss * kept } else { 0.0 });
+        self.losses
+            .iter_mut()
+            .for_each(|loss| *loss = if *loss > 1e-100 { *loss * kept } else { 0.0 });
         self.hits =
             (if self.hits.0 > 1e-100 { self.hits.0 * kept } else { 0.0 }, self.hits.1 * kept);
     }

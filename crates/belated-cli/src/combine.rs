@@ -72,7 +72,7 @@ impl Combine {
     fn check_paths(&self) -> Result<()> {
         self.outputs().try_for_each(check_writable)?;
         let inputs = [&self.forecasts, &self.actuals].into_iter().flatten().map(PathBuf::as_path);
-        crate::paths::refuse_overlap(inputs, self.outputs().chain(self.state.as_deref()))
+        belated_tables::paths::refuse_overlap(inputs, self.outputs().chain(self.state.as_deref()))
     }
 
     fn work(&self, workers: &Workers) -> Result<Summary> {

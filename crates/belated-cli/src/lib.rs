@@ -3,7 +3,6 @@
 mod combine;
 mod explain;
 mod learn;
-mod paths;
 mod progress;
 mod simulate;
 

@@ -23,7 +23,7 @@ fn printed(line: &str) -> String {
 #[test]
 fn named_experiments_print_their_figures() {
     let tuning = printed("tuning");
-    assert!(tuning.contains(" 2111 ") && tuning.contains(" 424."), "{tuning}");
+    assert!(tuning.contains(" 2,111 ") && tuning.contains(" 424."), "{tuning}");
     assert!(printed("counter-example").contains("3.250"));
     for name in belated::simulate::Experiment::NAMES {
         let summary = printed(&format!("{name} --rounds 300 --repeats 2"));
@@ -96,7 +96,7 @@ fn bad_input_names_its_cause_and_leaves_no_file() {
         ("--gradients bare.csv", "put a row of names"),
         ("--gradients head.csv", "has no numbers"),
         ("--gradients gap.csv --columns a,c", "has no column \"c\""),
-        ("--gradients gap.csv --curves gap.csv", "holds the gradients"),
+        ("--gradients gap.csv --curves gap.csv", "would be overwritten"),
         ("--gradients absent.csv", "absent.csv"),
         ("--learner hedge", "choose from dorm"),
         ("--learner dorm:step=1", "take a step"),

@@ -4,6 +4,7 @@ use std::fmt;
 
 use belated::linear::{Certificate, Loss, Method};
 use belated_tables::error::{listed, quoted};
+use belated_tables::outcome::{counted, grouped, significant};
 use serde::Serialize;
 
 use crate::join::Tally;
@@ -70,29 +71,6 @@ pub struct Summary {
     resumed: u64,
     #[serde(skip)]
     saved: Option<usize>,
-}
-
-/// A count with its thousands marked.
-fn grouped(count: u64) -> String {
-    match count {
-        ..1000 => count.to_string(),
-        _ => format!("{},{:03}", grouped(count / 1000), count % 1000),
-    }
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
-}
-
-/// Four significant digits, or four decimals.
-fn figure(value: f64) -> String {
-    match value.abs() {
-        0.0 => "0".to_owned(),
-        0.1..100.0 => format!("{value:.4}"),
-        0.001..0.1 => format!("{value:.6}"),
-        100.0..1e9 => format!("{value:.1}"),
-        _ => format!("{value:.3e}"),
-    }
 }
 
 impl Notes {
@@ -223,11 +201,11 @@ impl fmt::Display for Summary {
             };
             lines.push((
                 title,
-                format!("{}, the mean over the predictions as issued", figure(ours)),
+                format!("{}, the mean over the predictions as issued", significant(ours)),
             ));
-            lines.push(("Base rate", format!("{}; {verdict}", figure(base))));
+            lines.push(("Base rate", format!("{}; {verdict}", significant(base))));
             let Certificate { regret, bound, measured } = self.certificate;
-            let each = |sum: f64| figure(sum / self.total_weight);
+            let each = |sum: f64| significant(sum / self.total_weight);
             let limit = match bound {
                 Some(bound) => format!("proved at most {}", each(bound)),
                 None => {

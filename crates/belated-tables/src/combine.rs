@@ -50,7 +50,11 @@ pub fn combine(
         live: None,
     };
     let series = job.run()?;
-    Ok(Outcome::new(options, forecasts, actuals, plan, series, sink, absent))
+    let mut outcome = Outcome::new(options, forecasts, actuals, plan, series, sink, absent);
+    if options.best_mix {
+        outcome.find_best_mixes(workers)?;
+    }
+    Ok(outcome)
 }
 
 /// Refuses numbers that the plan's loss cannot score. Returns the result's empty columns, and how

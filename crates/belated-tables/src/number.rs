@@ -175,8 +175,9 @@ pub fn read_numbers(
     let mut contents = read(decimal)?;
     let all_plain =
         contents.iter().all(|it| matches!(it, Content::Numbers(_) | Content::Other(None)));
+    // Among semicolons, even a plain `1.234` may be a thousand.
     if decimal.is_none()
-        && !all_plain
+        && (!all_plain || usual_decimal(table) == Some(Decimal::Comma))
         && let Some(decimal) = find_decimal(table, columns, workers)?
     {
         contents = read(Some(decimal))?;
@@ -229,6 +230,10 @@ fn parse_column(cells: &StringViewArray, decimal: Option<Decimal>) -> Content {
     }
 }
 
+fn usual_decimal(table: &Table) -> Option<Decimal> {
+    table.typed.as_ref().and_then(|typed| typed.usual_decimal)
+}
+
 /// The decimal mark that more cells need, or `None` if plain reading missed no number.
 fn find_decimal(table: &Table, columns: &[usize], workers: &Workers) -> Result<Option<Decimal>> {
     #[derive(Default)]
@@ -237,6 +242,7 @@ fn find_decimal(table: &Table, columns: &[usize], workers: &Workers) -> Result<O
         comma: usize,
         any_spelled: bool,
         undecided: Option<(usize, usize)>,
+        maybe_grouped: Option<(usize, usize)>,
     }
     let texts = columns.iter().filter(|&&column| table.value_type(column).is_string());
     let votes = workers.try_map(table.rows() * columns.len(), texts, |&column| {
@@ -249,6 +255,9 @@ fn find_decimal(table: &Table, columns: &[usize], workers: &Workers) -> Result<O
                 let either =
                     !cell.contains('.') || grouping && Decimal::Comma.parse(cell).is_some();
                 votes.point += usize::from(!either);
+                if either && grouping {
+                    votes.maybe_grouped.get_or_insert((row, column));
+                }
                 continue;
             }
             match (Decimal::Point.parse(cell.trim()), Decimal::Comma.parse(cell.trim())) {
@@ -262,19 +271,22 @@ fn find_decimal(table: &Table, columns: &[usize], workers: &Workers) -> Result<O
         }
         Ok(votes)
     })?;
-    if !votes.iter().any(|votes| votes.any_spelled) {
-        return Ok(None);
-    }
     let (point, comma) = votes.iter().fold((0, 0), |(p, c), it| (p + it.point, c + it.comma));
-    let usual = table.typed.as_ref().and_then(|typed| typed.usual_decimal);
-    match votes.iter().find_map(|votes| votes.undecided) {
-        Some((row, column)) if point == comma && usual.is_none() => {
+    let (any_spelled, usual) = (votes.iter().any(|it| it.any_spelled), usual_decimal(table));
+    let doubt = votes.iter().find_map(|votes| match usual {
+        None => votes.undecided,
+        Some(Decimal::Comma) if !any_spelled => votes.maybe_grouped,
+        Some(_) => None,
+    });
+    match doubt {
+        Some((row, column)) if point == comma => {
             let cell = quoted(table.text(column)?.value(row));
             Err(table.cell_place(row, column).error(format!(
                 "{cell} may have a decimal mark or a thousands separator; \
                  say which with --decimal , or --decimal ."
             )))
         }
+        _ if !any_spelled => Ok(None),
         _ if point == comma => Ok(usual.or(Some(Decimal::Point))),
         _ => Ok(Some(if comma > point { Decimal::Comma } else { Decimal::Point })),
     }

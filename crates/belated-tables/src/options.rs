@@ -125,6 +125,9 @@ pub struct Options {
     /// State the certificates against this model (default: each series' best)
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Output", value_name = "MODEL"))]
     pub against: Option<String>,
+    /// Also find each series' best fixed mix and best single model in hindsight; this takes time
+    #[cfg_attr(feature = "clap", arg(long, help_heading = "Output"))]
+    pub best_mix: bool,
     /// Whether to keep every row's weights.
     #[cfg_attr(feature = "clap", arg(skip))]
     pub keep_weights: bool,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, StringViewArray};
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, StringViewArray, UInt32Array};
 use arrow_schema::{DataType, Field, Schema};
 
 use crate::number::Decimal;
@@ -30,6 +30,8 @@ pub struct Table {
 pub(crate) struct Typed {
     /// Each row's number in the file.
     pub lines: Arc<Vec<u32>>,
+    /// The lines below the header, empty ones included.
+    pub body: std::ops::Range<u32>,
     pub short_rows: usize,
     /// How to read `1,234` when no other cell settles it.
     pub usual_decimal: Option<Decimal>,
@@ -76,6 +78,37 @@ impl Table {
     /// How many rows of its file had too few cells, and were padded.
     pub fn short_rows(&self) -> usize {
         self.typed.as_ref().map_or(0, |typed| typed.short_rows)
+    }
+
+    /// Gives this table the rows of `other`, where their files are equally long but differ in which
+    /// rows are empty. Reading skips those, which would shift all rows below.
+    pub(crate) fn line_up_with(&mut self, other: &Self) -> Result<()> {
+        let (Some(own), Some(theirs)) = (&mut self.typed, &other.typed) else { return Ok(()) };
+        let is_whole = |it: &Typed| it.lines.last().is_some_and(|last| it.body.contains(last));
+        if own.body.len() != theirs.body.len() || !is_whole(own) || !is_whole(theirs) {
+            return Ok(());
+        }
+        let lines: Vec<u32> =
+            theirs.lines.iter().map(|line| line - theirs.body.start + own.body.start).collect();
+        let rows: UInt32Array = lines
+            .iter()
+            .map(|line| own.lines.binary_search(line).ok().map(|at| at as u32))
+            .collect();
+        let (failed, differs) =
+            (Place::file(&self.name), lines.iter().zip(&*own.lines).find(|(a, b)| a != b));
+        if let Some((&a, &b)) = differs.filter(|_| lines.len() == own.lines.len()) {
+            return Err(failed.row(a.min(b).into()).error(format!(
+                "is empty here or in {} but not in both, and the tables are matched by row; write NA \
+                 in rows that count, and remove the others",
+                other.name
+            )));
+        }
+        own.lines = Arc::new(lines);
+        for column in &mut self.columns {
+            *column = arrow_select::take::take(column, &rows, None)
+                .map_err(|error| failed.clone().error(error.to_string()))?;
+        }
+        Ok(())
     }
 
     /// Adds a column at the end.
@@ -139,6 +172,17 @@ pub fn same_name(a: &str, b: &str) -> bool {
     }
     let folded = |name| str::chars(name).flat_map(char::to_lowercase);
     folded(a.trim()).eq(folded(b.trim()))
+}
+
+/// Whether a column's name is what saving a dataframe's index leaves behind.
+pub fn is_index_leftover(name: &str) -> bool {
+    let name = name.trim().to_lowercase();
+    let is_numbered = |prefix: &str| {
+        let rest = name.strip_prefix(prefix).map(|rest| rest.trim_end_matches('_'));
+        rest.is_some_and(|rest| rest.parse::<f64>().is_ok())
+    };
+    matches!(&name[..], "" | "index")
+        || ["level_", "unnamed: ", "__index_level_", "..."].into_iter().any(is_numbered)
 }
 
 /// Joins the parts of a column.

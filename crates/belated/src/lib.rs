@@ -36,6 +36,7 @@ pub mod ensemble;
 mod error;
 pub mod geometry;
 mod guess;
+pub mod hindsight;
 mod hint;
 mod kernel;
 mod learner;

@@ -121,12 +121,12 @@ named! {
     }
 }
 
-const LOG_MARGIN: f64 = 1e-9;
+pub(crate) const LOG_MARGIN: f64 = 1e-9;
 
 impl StandardLoss {
     /// The slopes below and above the actual, if the loss is two straight lines.
     #[inline(always)]
-    fn sides(self, actual: f64, level: f64) -> Option<(f64, f64)> {
+    pub(crate) fn sides(self, actual: f64, level: f64) -> Option<(f64, f64)> {
         match self {
             Self::Absolute => Some((-1.0, 1.0)),
             Self::Pinball => Some((-level, 1.0 - level)),

@@ -11,7 +11,7 @@ use belated_tables::error::{listed, quoted};
 use belated_tables::number::{Content, Decimal, read_numbers};
 use belated_tables::read::{ReadOptions, read_table};
 use belated_tables::write::{Staged, check_writable, write_table};
-use belated_tables::{Error, Result, Table, Workers};
+use belated_tables::{Error, Result, Table, Workers, is_index_leftover};
 
 #[derive(clap::Args)]
 pub struct Source {
@@ -83,7 +83,7 @@ impl Source {
                 .collect();
         }
         let chosen: Vec<_> =
-            (0..table.names.len()).filter(|&at| !is_index(&table.names[at])).collect();
+            (0..table.names.len()).filter(|&at| !is_index_leftover(&table.names[at])).collect();
         let is_number = |&at: &usize| {
             [Decimal::Point, Decimal::Comma]
                 .iter()
@@ -99,10 +99,6 @@ impl Source {
     }
 }
 
-fn is_index(name: &str) -> bool {
-    ["", "index", "level_0", "Unnamed: 0", "__index_level_0__"].contains(&name)
-}
-
 /// The files of a job, opened before its work so that a bad path fails at once.
 pub struct Output {
     outcomes: Option<Staged>,
@@ -115,16 +111,9 @@ impl Output {
         curves: Option<PathBuf>,
         source: &Source,
     ) -> Result<Self> {
-        let input = source.gradients.as_ref().and_then(|path| path.canonicalize().ok());
-        let stage = |path: PathBuf| {
-            if input.is_some() && path.canonicalize().ok() == input {
-                let path = path.display();
-                return Err(Error::Usage(format!(
-                    "{path} holds the gradients; write to another file"
-                )));
-            }
-            check_writable(&path).and_then(|()| Staged::create(&path))
-        };
+        let outputs = [&outcomes, &curves].into_iter().filter_map(Option::as_deref);
+        belated_tables::paths::refuse_overlap(source.gradients.as_deref(), outputs)?;
+        let stage = |path: PathBuf| check_writable(&path).and_then(|()| Staged::create(&path));
         Ok(Self {
             outcomes: outcomes.map(stage).transpose()?,
             curves: curves.map(stage).transpose()?,

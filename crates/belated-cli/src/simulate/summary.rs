@@ -3,9 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use belated::simulate::{Growth, Outcome, Results};
-use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
-
-const WIDTH: u16 = 90;
+use belated_tables::outcome::{significant, wrapped};
+use comfy_table::{CellAlignment, Table, presets};
 
 /// A heading, and what stands under it for an outcome.
 type Column<T> = (&'static str, fn(&Outcome) -> T);
@@ -16,7 +15,7 @@ impl Display for Summary<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Results { experiment, seed, findings, growth, outcomes, .. } = self.0;
         if let Some(experiment) = experiment {
-            writeln!(f, "{}\n\n{}\n", experiment.title(), paragraph(experiment.description()))?;
+            writeln!(f, "{}\n\n{}\n", experiment.title(), wrapped(experiment.description()))?;
         }
         let mut facts = vec![];
         let mut columns = vec![];
@@ -57,7 +56,7 @@ impl Display for Summary<'_> {
             let values = findings.iter().map(|it| figure(Some(it.value))).collect();
             writeln!(f, "{}\n", table(&[("finding", names), ("value", values)]))?;
         }
-        write!(f, "{}", paragraph(&verdict(outcomes)))
+        write!(f, "{}", wrapped(&verdict(outcomes)))
     }
 }
 
@@ -95,17 +94,8 @@ fn verdict(outcomes: &[Outcome]) -> String {
     text
 }
 
-/// Four significant digits, or all those before the point.
 fn figure(value: Option<f64>) -> String {
-    match value {
-        None => "-".into(),
-        Some(0.0) => "0".into(),
-        Some(value) if (1e-3..1e9).contains(&value.abs()) => {
-            let decimals = (3.0 - value.abs().log10().floor()).max(0.0) as usize;
-            format!("{value:.decimals$}")
-        }
-        Some(value) => format!("{value:.1e}"),
-    }
+    value.map_or("-".into(), significant)
 }
 
 fn table(columns: &[(&str, Vec<String>)]) -> String {
@@ -115,19 +105,9 @@ fn table(columns: &[(&str, Vec<String>)]) -> String {
         table.add_row(columns.iter().map(|(_, cells)| &cells[row]));
     }
     for (column, (_, cells)) in table.column_iter_mut().zip(columns) {
-        if cells.iter().all(|cell| cell == "-" || cell.parse::<f64>().is_ok()) {
+        if cells.iter().all(|cell| cell == "-" || cell.replace(',', "").parse::<f64>().is_ok()) {
             column.set_cell_alignment(CellAlignment::Right);
         }
-    }
-    table.trim_fmt()
-}
-
-fn paragraph(text: &str) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
-    table.set_width(WIDTH).add_row([text]);
-    for column in table.column_iter_mut() {
-        column.set_padding((0, 0));
     }
     table.trim_fmt()
 }

@@ -100,26 +100,12 @@ impl Job {
     }
 
     fn check_paths(&self) -> Result<()> {
-        let inputs = [Some(&self.examples), self.times.as_ref(), self.labels.as_ref()];
-        let inputs = inputs.into_iter().flatten();
-        if inputs.clone().filter(|path| is_standard_stream(path)).count() > 1 {
-            return Err(Error::Usage("only one file can come from standard input".to_owned()));
-        }
         if self.state.as_deref().is_some_and(is_standard_stream) {
             return Err(Error::Usage("the state must be a file".to_owned()));
         }
-        let real = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-        let is_device =
-            |path: &PathBuf| is_standard_stream(path) || path.exists() && !path.is_file();
-        match self.output.as_ref().filter(|output| !is_device(output)) {
-            Some(output) if inputs.chain(&self.state).any(|path| real(path) == real(output)) => {
-                let output = output.display();
-                Err(Error::Usage(format!(
-                    "the predictions would replace {output}; name another file"
-                )))
-            }
-            _ => Ok(()),
-        }
+        let inputs = [Some(&*self.examples), self.times.as_deref(), self.labels.as_deref()];
+        let outputs = self.state.as_deref().into_iter().chain(self.output.as_deref());
+        belated_tables::paths::refuse_overlap(inputs.into_iter().flatten(), outputs)
     }
 }
 

@@ -7,7 +7,7 @@ use arrow_schema::DataType;
 use belated::linear::{Encoder, Feature, Name};
 use belated_tables::error::{listed, quoted};
 use belated_tables::number::{Decimal, Numbers, is_missing, read_numbers};
-use belated_tables::{Result, Table, same_name};
+use belated_tables::{Result, Table, is_index_leftover, same_name};
 use serde::{Deserialize, Serialize};
 
 use super::chunks::one_thread;
@@ -17,7 +17,6 @@ const TARGET: &[&str] = &["y", "label"];
 const ID: &[&str] = &["id", "unique_id"];
 const CUTOFF: &[&str] = &["cutoff"];
 const TIME: &[&str] = &["as_of", "ds"];
-const LEFTOVERS: &[&str] = &["", "index", "level_0", "Unnamed: 0", "__index_level_0__"];
 
 /// What a text file cannot always tell about itself.
 #[derive(Clone, Debug, Default)]
@@ -125,8 +124,7 @@ impl Columns {
         }
         let roles = [self.target(table).ok(), self.id(table).ok(), self.cutoff(table).ok()];
         let named = [&self.time, &self.weight].into_iter().flatten().chain(&self.ignore);
-        let unused: Vec<&str> =
-            named.map(String::as_str).chain(TIME.iter().chain(LEFTOVERS).copied()).collect();
+        let unused: Vec<&str> = named.map(String::as_str).chain(TIME.iter().copied()).collect();
         let name = |column: usize| &table.names[column];
         let mut columns: Vec<usize> = (0..table.names.len()).collect();
         columns.sort_by_key(|&column| name(column));
@@ -135,7 +133,9 @@ impl Columns {
             return Err(table.column_place(pair[0]).error("appears twice; rename or remove one"));
         }
         columns.retain(|&column| {
-            !roles.contains(&Some(column)) && !unused.iter().any(|it| same_name(it, name(column)))
+            !roles.contains(&Some(column))
+                && !is_index_leftover(name(column))
+                && !unused.iter().any(|it| same_name(it, name(column)))
         });
         Ok(columns)
     }

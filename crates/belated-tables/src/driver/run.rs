@@ -72,7 +72,7 @@ impl<'a> Run<'a> {
         series.horizon = if plan.infers_periods {
             let local =
                 issue.iter().map(|&row| target(row) + targets.offset(row as usize, target(row)));
-            series.calendar.horizon(cutoff, targets.offset(first, cutoff), local)
+            series.calendar.horizon(cutoff, forecasts.offset_at_cutoff(first), local)
         } else {
             Horizon { cutoff, ..Horizon::END }
         };
@@ -109,6 +109,7 @@ impl<'a> Run<'a> {
             if let Some(recorder) = &mut self.recorder {
                 step = recorder.begin_round(series, rows, question.as_ref())?;
             }
+            let is_forecast = question.is_some();
             if let Some(question) = question {
                 series.counts.rounds += 1;
                 series.counts.informed += u64::from(series.counts.answered > 0);
@@ -134,7 +135,7 @@ impl<'a> Run<'a> {
                 }
             }
             if let Some(actual) = self.series.inbox.known(target, self.series.horizon) {
-                if !actual.is_dated {
+                if is_forecast && !actual.is_dated {
                     return Err(self.nowcast(row));
                 }
                 self.series.deliver(plan, actual)?;

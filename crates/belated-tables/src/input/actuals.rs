@@ -4,7 +4,7 @@ use belated::ensemble::is_present;
 use serde::{Deserialize, Serialize};
 
 use super::forecasts::Forecasts;
-use super::layout::{Layout, missing, require_clock, require_filled};
+use super::layout::{Layout, clear_missing, missing, require_clock, require_filled};
 use super::models::require_domain;
 use super::series::Groups;
 use crate::error::quoted;
@@ -182,6 +182,10 @@ impl Source {
     ) -> Result<Self> {
         let layout = Layout::of_actuals(&table, options)?;
         let column = layout.target.unwrap_or_default();
+        if layout.time.is_none() || forecasts.layout.time.is_none() {
+            table.line_up_with(&forecasts.table)?;
+        }
+        layout.as_of.map(|at| clear_missing(&mut table, at)).transpose()?;
         let content =
             read_numbers(&mut table, &[column], options.decimal_mark()?, workers)?.remove(0);
         let values = content.require(&table, column, "correct or empty the cell")?;
@@ -242,8 +246,8 @@ fn check_matching_rows(
     let (own, other) = (table.rows(), forecasts.table.rows());
     if own != other {
         return Err(table.place().error(format!(
-            "has {own} rows and {} has {other}, but they are matched by row; make the lengths agree, \
-             or give both a column {time}",
+            "has {own} rows and {} has {other}, but they are matched by row; make the lengths agree \
+             (empty rows are skipped, so write NA in them), or give both a column {time}",
             forecasts.table.name
         )));
     }
@@ -274,6 +278,10 @@ fn check_matching_rows(
                 forecasts.table.name
             )));
         }
+    }
+    if forecasts.layout.time.is_none() {
+        let others = (0..table.names.len()).filter(|&at| Some(at) != layout.target);
+        forecasts.require_row_order(table, others, options)?;
     }
     Ok(())
 }

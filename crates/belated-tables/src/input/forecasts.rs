@@ -3,12 +3,12 @@
 use arrow_buffer::ScalarBuffer;
 use belated::ensemble::MAX_ROW_WEIGHT;
 
-use super::layout::{Layout, missing, require_clock, require_filled};
+use super::layout::{Layout, clear_missing, missing, require_clock, require_filled};
 use super::models::{Models, round_level};
 use super::series::{Groups, SeriesIds, spans};
 use crate::error::quoted;
 use crate::number::{Numbers, read_numbers};
-use crate::time::{Clock, Times, parse_time, read_times};
+use crate::time::{Clock, HOUR, Times, parse_time, read_times};
 use crate::{Error, Options, Result, Table, Workers};
 
 /// The cutoff of a forecast that may use no actual at all.
@@ -27,6 +27,8 @@ pub struct Forecasts {
     pub targets: Times,
     /// Each row's issue time, on the clock of the targets.
     pub cutoffs: ScalarBuffer<i64>,
+    /// The column of cutoffs, if there is one.
+    issue_times: Option<Times>,
     pub(crate) layout: Layout,
     pub(super) groups: Groups,
     pub(super) levels: Option<Numbers>,
@@ -71,6 +73,7 @@ impl Forecasts {
             .flatten()
             .try_for_each(|at| require_filled(&table, at, |_| true))?;
         let as_of_column = layout.as_of.filter(|_| layout.target.is_some());
+        as_of_column.map(|at| clear_missing(&mut table, at)).transpose()?;
         let timed: Vec<usize> =
             [layout.time, layout.cutoff, as_of_column].into_iter().flatten().collect();
         let format = options.date_format.as_deref();
@@ -84,6 +87,7 @@ impl Forecasts {
         {
             require_clock(&table, at, times, targets.clock())?;
         }
+        let issue_times = cutoffs.clone();
         let cutoffs = match (cutoffs, &options.cutoff) {
             (Some(cutoffs), _) => cutoffs.values,
             (None, Some(text)) => {
@@ -102,6 +106,7 @@ impl Forecasts {
             models,
             targets,
             cutoffs,
+            issue_times,
             layout,
             groups,
             levels,
@@ -112,7 +117,9 @@ impl Forecasts {
         };
         forecasts.put_in_order(workers)?;
         if forecasts.layout.time.is_none() {
-            forecasts.require_row_order(options, workers)?;
+            let Self { table, models, .. } = &forecasts;
+            let carried = |&at: &usize| models.carried.contains(&table.names[at]);
+            forecasts.require_row_order(table, (0..table.names.len()).filter(carried), options)?;
         }
         if let Some(delay) = options.delay {
             forecasts.issue_with_delay(delay as usize);
@@ -156,6 +163,17 @@ impl Forecasts {
     /// The rows of a series, one issue at a time.
     pub fn issues(&self, series: usize) -> impl Iterator<Item = &[u32]> {
         self.rows(series).chunk_by(|&a, &b| self.cutoffs[a as usize] == self.cutoffs[b as usize])
+    }
+
+    /// How far the targets' wall clock is ahead of UTC at a row's cutoff.
+    #[inline]
+    pub(crate) fn offset_at_cutoff(&self, row: usize) -> i64 {
+        let target = self.targets.offset(row, self.cutoffs[row]);
+        // Text names no zone, and the clocks may change between the cutoff and the target. The
+        // cutoff's own offset then tells more, unless it is written in UTC or another zone.
+        let own = self.issue_times.as_ref().and_then(|times| times.written_offset(row));
+        let own = own.filter(|_| self.targets.written_offset(row).is_some());
+        own.filter(|&own| own != 0 && (own - target).abs() <= HOUR).unwrap_or(target)
     }
 
     /// A row's quantile level, if the table has a column of them.

@@ -1,8 +1,9 @@
 //! Which column plays which role.
 
-use arrow_array::Array;
+use arrow_array::{Array, StringViewArray};
 
 use crate::error::{listed, quoted};
+use crate::number::is_missing;
 use crate::options::{AS_OF, Role};
 use crate::time::{Clock, Times};
 use crate::{Options, Result, Table, same_name};
@@ -85,9 +86,10 @@ impl Layout {
     }
 }
 
-/// The one column of this name, whatever its letter case.
+/// The one column of this name, whatever its letter case, or with spaces for its underscores.
 fn find(table: &Table, name: &str) -> Result<Option<usize>> {
-    let Some(found) = table.find(name) else { return Ok(None) };
+    let in_words = || table.find(&name.replace('_', " "));
+    let Some(found) = table.find(name).or_else(in_words) else { return Ok(None) };
     let is_twin = |other: &String| {
         if table.names[found] == name { other == name } else { same_name(other, name) }
     };
@@ -109,15 +111,28 @@ pub fn missing(table: &Table, role: Role, or: &str) -> crate::Error {
     ))
 }
 
+/// Empties the cells of a text column that mark a missing value, as R writes `NA` for no time.
+pub fn clear_missing(table: &mut Table, column: usize) -> Result<()> {
+    if table.value_type(column).is_string() {
+        let cells = table.text(column)?;
+        let is_given = |cell: &&str| !is_missing(cell.trim());
+        if !cells.iter().flatten().all(|cell| is_given(&cell)) {
+            let kept: StringViewArray = cells.iter().map(|cell| cell.filter(is_given)).collect();
+            table.columns[column] = std::sync::Arc::new(kept);
+        }
+    }
+    Ok(())
+}
+
 /// Refuses an empty cell in a column of keys, in the rows that `matter`.
 pub fn require_filled(table: &Table, column: usize, matter: impl Fn(usize) -> bool) -> Result<()> {
     let Some(nulls) = table.columns[column].logical_nulls().filter(|it| it.null_count() > 0) else {
         return Ok(());
     };
     match (0..nulls.len()).find(|&row| nulls.is_null(row) && matter(row)) {
-        Some(row) => {
-            Err(table.cell_place(row, column).error("is empty; fill it in, or remove the row"))
-        }
+        Some(row) => Err(table
+            .cell_place(row, column)
+            .error("is empty; fill it in, or remove the row if it holds totals, units or a note")),
         None => Ok(()),
     }
 }

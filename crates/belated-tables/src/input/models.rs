@@ -7,11 +7,7 @@ use belated::ensemble::{MAX_MODELS, is_present};
 use super::layout::Layout;
 use crate::error::{listed, quoted};
 use crate::number::{Content, Numbers};
-use crate::{Options, Result, Table, Workers, same_name};
-
-/// What saving a dataframe's index leaves behind.
-const INDEX_LEFTOVERS: [&str; 2] = ["", "index"];
-const NUMBERED_LEFTOVERS: [&str; 3] = ["level_", "unnamed: ", "__index_level_"];
+use crate::{Options, Result, Table, Workers, is_index_leftover};
 
 /// What a model's column forecasts.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -96,7 +92,10 @@ impl Models {
     ) -> Result<Vec<usize>> {
         let free: Vec<usize> = (0..table.names.len()).filter(|&at| !layout.has_role(at)).collect();
         if options.models.is_empty() {
-            return Ok(free.into_iter().filter(|&at| !is_leftover(&table.names[at])).collect());
+            return Ok(free
+                .into_iter()
+                .filter(|&at| !is_index_leftover(&table.names[at]))
+                .collect());
         }
         let mut by_name = BTreeMap::<String, Vec<usize>>::new();
         for &at in &free {
@@ -238,15 +237,4 @@ fn model_name(table: &Table, column: usize) -> &str {
         own.map(|(_, band)| band != Band::Point).reduce(|a, b| a && b).unwrap_or(false)
     };
     name.strip_suffix("-median").filter(has_intervals).unwrap_or(name)
-}
-
-fn is_leftover(name: &str) -> bool {
-    let lower = name.trim().to_lowercase();
-    let is_numbered = |prefix: &&str| {
-        lower
-            .strip_prefix(prefix)
-            .is_some_and(|rest| rest.trim_end_matches('_').parse::<f64>().is_ok())
-    };
-    INDEX_LEFTOVERS.iter().any(|leftover| same_name(leftover, name))
-        || NUMBERED_LEFTOVERS.iter().any(is_numbered)
 }

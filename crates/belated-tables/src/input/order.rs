@@ -1,10 +1,11 @@
 //! The order in which a series' rows are played.
 
+use arrow_array::Array;
 use belated::ensemble::MAX_LEVELS;
 
 use super::forecasts::{BEFORE_ALL, Forecasts};
 use crate::error::quoted;
-use crate::time::{Clock, read_times};
+use crate::time::{Clock, HOUR, Times, possible_times};
 use crate::{Options, Result, Table, Workers};
 
 impl Forecasts {
@@ -59,24 +60,32 @@ impl Forecasts {
 
     /// Row order stands in for time only if no column of dates says otherwise: learning from a file
     /// that is sorted newest first would look ahead.
-    pub(super) fn require_row_order(&self, options: &Options, workers: &Workers) -> Result<()> {
-        let is_carried = |&at: &usize| self.models.carried.contains(&self.table.names[at]);
-        for at in (0..self.table.names.len())
-            .filter(|&at| !self.table.value_type(at).is_numeric())
-            .filter(is_carried)
-        {
-            let mut alone = Table::new("", [(String::new(), self.table.columns[at].clone())]);
-            let Ok(times) = read_times(&mut alone, &[0], options.date_format.as_deref(), workers)
-            else {
-                continue;
+    ///
+    /// `table` has the rows of the forecasts, and the `columns` are those that may hold dates.
+    pub(super) fn require_row_order(
+        &self,
+        table: &Table,
+        columns: impl Iterator<Item = usize>,
+        options: &Options,
+    ) -> Result<()> {
+        for at in columns.filter(|&at| !table.value_type(at).is_numeric()) {
+            let nulls = table.columns[at].logical_nulls();
+            let is_set = |row: &usize| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(*row));
+            let step_back = |times: &Times| {
+                (0..self.series.len()).find_map(|series| {
+                    let mut latest = i64::MIN;
+                    self.rows(series).iter().map(|&row| row as usize).filter(is_set).find(|&row| {
+                        latest = latest.max(times.values[row]);
+                        // A clock that is put back repeats an hour.
+                        times.values[row] < latest - HOUR
+                    })
+                })
             };
-            let time = |row: u32| times[0].values[row as usize];
-            // A clock that is put back repeats an hour.
-            let goes_back =
-                |pair: &&[u32]| time(pair[1]) < time(pair[0]) - 3600 * crate::time::SECOND;
-            let mut pairs = (0..self.series.len()).flat_map(|series| self.rows(series).windows(2));
-            if let Some(pair) = pairs.find(goes_back).filter(|_| times[0].clock() != Clock::Count) {
-                return Err(self.table.cell_place(pair[1] as usize, at).error(
+            // Where day and month could swap, one reading that runs forwards is enough.
+            let readings = possible_times(table, at, options.date_format.as_deref());
+            let dates = readings.iter().filter(|times| times.clock() != Clock::Count);
+            if let Some(&[row, ..]) = dates.map(step_back).collect::<Option<Vec<_>>>().as_deref() {
+                return Err(table.cell_place(row, at).error(
                     "goes back in time, so row order would look ahead; name the column of target \
                      times with --time-col, and the series with --id-col",
                 ));

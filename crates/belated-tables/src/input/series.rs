@@ -6,6 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, StringArray};
 use arrow_schema::DataType;
 use foldhash::HashMap;
+use unicode_normalization::UnicodeNormalization;
 
 use super::layout::require_filled;
 use crate::{Result, Table, Workers};
@@ -41,6 +42,13 @@ impl SeriesIds {
     /// A series' id, its parts joined by a control character.
     pub fn key(&self, series: usize) -> &str {
         &self.keys[series]
+    }
+
+    /// The series' numbers in the order of their ids, which the order of the rows cannot change.
+    pub fn sorted(&self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.len()).collect();
+        order.sort_unstable_by_key(|&series| self.key(series));
+        order
     }
 
     /// A series' id as people read it.
@@ -110,7 +118,12 @@ impl SeriesIds {
                     }
                 }
             }
-            Ok((own.keys, stretches))
+            // macOS writes an accent apart from its letter, and other systems as one character.
+            let composed = |key: &Arc<str>| match unicode_normalization::is_nfc(key) {
+                true => key.clone(),
+                false => key.nfc().collect::<String>().into(),
+            };
+            Ok((own.keys.iter().map(composed).collect::<Vec<_>>(), stretches))
         })?;
         let mut all = Vec::with_capacity(parts.iter().map(|(_, stretches)| stretches.len()).sum());
         for (keys, stretches) in parts {

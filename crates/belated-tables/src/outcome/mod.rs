@@ -1,5 +1,6 @@
 //! What a job gives back.
 
+mod hindsight;
 mod summary;
 mod text;
 
@@ -7,9 +8,10 @@ use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, Float64Array, StringArray, UInt32Array, UInt64Array};
 
+pub use hindsight::SeriesMix;
 pub use summary::{CertificateTotals, IntervalScore, Kind, Score, Summary};
-pub(crate) use text::{counted, names, paragraph};
-pub use text::{grouped, printable, significant};
+pub(crate) use text::{names, paragraph};
+pub use text::{counted, grouped, printable, significant, wrapped};
 
 use crate::driver::{SeriesResult, Sink};
 use crate::input::{Actuals, Forecasts};
@@ -28,6 +30,9 @@ pub struct Outcome {
     pub added: Table,
     /// How each series did, by its number.
     pub series: Vec<SeriesResult>,
+    /// Each series' best fixed mix, by its number, if it has a scored row. Empty unless
+    /// [`Options::best_mix`] was set.
+    pub best_mixes: Vec<Option<SeriesMix>>,
     /// How the whole table did.
     pub summary: Summary,
     /// Each model's weights and then the corrections, if they were kept.
@@ -60,6 +65,7 @@ impl Outcome {
             plan,
             added: Table::new("result", added),
             series,
+            best_mixes: Vec::new(),
             summary,
             weights,
         }
@@ -120,9 +126,8 @@ impl Outcome {
     /// `excess_loss <= regret <= bound`.
     pub fn certificates(&self) -> Table {
         let ids = &self.forecasts.series;
-        let mut series: Vec<usize> =
-            (0..ids.len()).filter(|&at| self.series[at].certificate.is_some()).collect();
-        series.sort_by_key(|&at| ids.key(at));
+        let mut series = ids.sorted();
+        series.retain(|&at| self.series[at].certificate.is_some());
         let all: Vec<_> = series.iter().filter_map(|&at| self.series[at].certificate).collect();
         let mut table = Table::new("certificates", ids.to_columns(&series));
         table.push(
@@ -137,9 +142,10 @@ impl Outcome {
         table
     }
 
-    /// The summary's ranking, as a table.
+    /// The summary's ranking as a table, and then the rivals in hindsight if they were found.
     pub fn scores(&self) -> Table {
-        let scores = &self.summary.scores;
+        let Summary { scores, hindsight, .. } = &self.summary;
+        let scores: Vec<_> = scores.iter().chain(hindsight).collect();
         let mut table = Table::new("scores", []);
         table.push("name", texts(scores.iter().map(|it| &it.name[..])));
         table.push("kind", texts(scores.iter().map(|it| it.kind.name())));
@@ -152,6 +158,9 @@ impl Outcome {
             Arc::new(scores.iter().map(|it| it.series_won).collect::<UInt64Array>()),
         );
         table.push("weight", numbers(scores.iter().map(|it| it.weight)));
+        if !hindsight.is_empty() {
+            table.push("mix_weight", numbers(scores.iter().map(|it| it.mix_weight)));
+        }
         table
     }
 }

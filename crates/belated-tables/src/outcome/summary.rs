@@ -4,7 +4,9 @@ use belated::StandardLoss;
 use belated::ensemble::{Method, Tally};
 use serde::Serialize;
 
+use super::SeriesMix;
 use crate::driver::{Counts, SeriesResult};
+use crate::error::quoted;
 use crate::input::{Actuals, Forecasts};
 use crate::{Options, Plan};
 
@@ -32,6 +34,10 @@ pub struct Summary {
     pub time_rule: String,
     /// The ensemble, the mean, the median and every model, best first.
     pub scores: Vec<Score>,
+    /// The best fixed mix and the best single model, each chosen for every series with all its
+    /// actuals in view. Empty unless they were asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hindsight: Vec<Score>,
     /// The rivals with less loss than the ensemble, best first.
     pub lost_to: Vec<String>,
     /// The mean size of the correction in each series' latest round.
@@ -69,12 +75,14 @@ pub enum Kind {
     Average,
     /// One of the models.
     Model,
+    /// A choice that only hindsight could make.
+    Hindsight,
 }
 
 impl Kind {
     /// Its name in tables and JSON.
     pub fn name(self) -> &'static str {
-        ["ensemble", "average", "model"][self as usize]
+        ["ensemble", "average", "model", "hindsight"][self as usize]
     }
 }
 
@@ -97,6 +105,9 @@ pub struct Score {
     pub series_won: Option<u64>,
     /// A model's weight in each series' latest round, averaged over the series.
     pub weight: Option<f64>,
+    /// A model's weight in each series' best fixed mix, likewise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mix_weight: Option<f64>,
 }
 
 /// How the intervals of one level did, as they were issued.
@@ -156,6 +167,7 @@ impl Record {
             series_won: (kind != Kind::Ensemble).then_some(self.won),
             weight: (kind == Kind::Model && weighed_series > 0)
                 .then(|| self.weight / weighed_series as f64),
+            mix_weight: None,
         }
     }
 }
@@ -171,10 +183,8 @@ impl Summary {
         empty_rows: usize,
     ) -> Self {
         // Sums run in the order of the ids, so that the order of the rows changes no bit.
-        let mut order: Vec<usize> = (0..results.len()).collect();
-        order.sort_by_key(|&series| forecasts.series.key(series));
-        let results: Vec<&SeriesResult> =
-            order.into_iter().map(|series| &results[series]).collect();
+        let order = forecasts.series.sorted();
+        let results: Vec<&SeriesResult> = order.iter().map(|&series| &results[series]).collect();
 
         let (name, models) = (options.ensemble_name(), &forecasts.models.names);
         let scores = rank(name, models, &results);
@@ -194,6 +204,7 @@ impl Summary {
             time_rule: time_rule(options, forecasts, actuals, &results),
             lost_to: beat_us.map(|score| score.name.clone()).collect(),
             scores,
+            hindsight: Vec::new(),
             correction: weighed.clone().map(|it| it.latest_correction).sum::<f64>()
                 / weighed.count().max(1) as f64
                 + 0.0,
@@ -208,7 +219,39 @@ impl Summary {
             warnings: Vec::new(),
         };
         summary.warnings = summary.find_warnings(actuals);
+        // Series that only one table has, on both sides at once, are probably one spelled two ways.
+        let first = |test: fn(&Counts) -> bool| results.iter().position(|it| test(&it.counts));
+        let unanswered = first(|it| it.rounds > 0 && it.answered == 0 && it.unmatched == 0);
+        if let Some((a, b)) = unanswered.zip(first(|it| it.rounds == 0 && it.unmatched > 0)) {
+            let [a, b] = [a, b].map(|at| quoted(&forecasts.series.label(order[at])));
+            summary.warnings.push(format!(
+                "The series {a} has forecasts but no actuals, and {b} has actuals but no forecasts. \
+                 Check that ids are spelled alike in both tables."
+            ));
+        }
         summary
+    }
+
+    /// Takes in the series' best mixes.
+    pub(super) fn add_hindsight(&mut self, mixes: &[&SeriesMix]) {
+        if mixes.is_empty() {
+            return;
+        }
+        let (mut mix, mut single) = (Record::default(), Record::default());
+        let mut weights = vec![0.0; self.models.len()];
+        for series in mixes {
+            mix.add(series.mix);
+            single.add(series.single);
+            series.weights.iter().for_each(|&(model, weight)| weights[model as usize] += weight);
+        }
+        self.hindsight = vec![
+            mix.score("best fixed mix", Kind::Hindsight, 0),
+            single.score("best single model", Kind::Hindsight, 0),
+        ];
+        for score in self.scores.iter_mut().filter(|score| score.kind == Kind::Model) {
+            let model = self.models.iter().position(|name| *name == score.name);
+            score.mix_weight = model.map(|model| weights[model] / mixes.len() as f64);
+        }
     }
 
     fn find_warnings(&self, actuals: &Actuals) -> Vec<String> {
@@ -237,7 +280,7 @@ impl Summary {
             .filter(|it| it.kind == Kind::Model && it.rows >= 20.0 && it.loss == Some(0.0));
         if self.scores.iter().any(|score| score.loss > Some(0.0)) {
             warnings.extend(flawless.map(|score| {
-                let name = crate::error::quoted(&score.name);
+                let name = quoted(&score.name);
                 format!("{name} equals the actual in every row. If it is no forecast, leave it out with --models.")
             }));
         }

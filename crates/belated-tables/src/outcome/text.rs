@@ -40,7 +40,8 @@ pub fn printable(text: &str) -> String {
         .collect()
 }
 
-pub(crate) fn counted(count: u64, noun: &str) -> String {
+/// A count with its noun, in the plural where that is due.
+pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 || noun.ends_with('s') { "" } else { "s" })
 }
 
@@ -53,16 +54,14 @@ pub(crate) fn names<'a>(all: impl ExactSizeIterator<Item = &'a String>, limit: u
     if hidden > 0 { format!("{shown} and {} more", grouped(hidden as u64)) } else { shown }
 }
 
-/// Writes a paragraph, broken between words.
+/// A paragraph, broken between words to fit a terminal.
+pub fn wrapped(text: &str) -> String {
+    let options = textwrap::Options::new(WIDTH);
+    textwrap::fill(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+}
+
 pub(crate) fn paragraph(f: &mut Formatter, text: &str) -> fmt::Result {
-    writeln!(
-        f,
-        "{}",
-        textwrap::fill(
-            text,
-            textwrap::Options::new(WIDTH).word_splitter(textwrap::WordSplitter::NoHyphenation)
-        )
-    )
+    writeln!(f, "{}", wrapped(text))
 }
 
 impl Display for Summary {
@@ -88,6 +87,12 @@ impl Display for Summary {
             writeln!(f, "{}\n", self.ranking().trim_fmt())?;
         }
         paragraph(f, &self.verdict())?;
+        if !self.hindsight.is_empty() {
+            paragraph(
+                f,
+                "The best fixed mix and single model are chosen for each series in hindsight.",
+            )?;
+        }
         if self.correction > 0.0 {
             let size = significant(self.correction);
             paragraph(
@@ -120,20 +125,25 @@ impl Display for Summary {
 impl Summary {
     fn ranking(&self) -> comfy_table::Table {
         let mut table = comfy_table::Table::new();
-        let header = ["", "", "mean loss", "vs ensemble", "rows", "weight"];
-        table.load_style(presets::NOTHING).set_header(header);
+        let header = ["", "", "mean loss", "vs ensemble", "rows", "weight", "best mix"];
+        let width = header.len() - usize::from(self.hindsight.is_empty());
+        table.load_style(presets::NOTHING).set_header(&header[..width]);
+        let percent = |weight: f64| format!("{:.1}%", 100.0 * weight);
         let shown =
             |(place, score): &(usize, &Score)| *place < SHOWN_SCORES || score.kind != Kind::Model;
-        for (place, score) in self.scores.iter().enumerate().filter(shown) {
+        for (place, score) in self.scores.iter().chain(&self.hindsight).enumerate().filter(shown) {
+            let is_ranked = score.ratio.is_some() && score.kind != Kind::Hindsight;
             let is_rival = score.kind != Kind::Ensemble;
-            table.add_row([
-                score.ratio.map(|_| (place + 1).to_string()).unwrap_or_default(),
+            let cells = [
+                if is_ranked { (place + 1).to_string() } else { String::new() },
                 printable(&score.name),
                 score.loss.map(significant).unwrap_or_default(),
                 score.ratio.filter(|_| is_rival).map(percent_more).unwrap_or_default(),
                 grouped(score.rows.round() as u64),
-                score.weight.map(|weight| format!("{:.1}%", 100.0 * weight)).unwrap_or_default(),
-            ]);
+                score.weight.map(percent).unwrap_or_default(),
+                score.mix_weight.map(percent).unwrap_or_default(),
+            ];
+            table.add_row(&cells[..width]);
         }
         for (index, column) in table.column_iter_mut().enumerate() {
             column.set_cell_alignment(if index == 1 {
@@ -219,7 +229,9 @@ impl Summary {
 
 /// How much more loss a ratio means.
 fn percent_more(ratio: f64) -> String {
-    if ratio >= 11.0 {
+    if ratio.is_infinite() {
+        "worse".to_owned()
+    } else if ratio >= 11.0 {
         format!("{}x", significant(ratio))
     } else {
         format!("{:+.1}%", 100.0 * (ratio - 1.0))

@@ -116,6 +116,7 @@ pub(super) fn assemble(
     name: &str,
     names: Vec<String>,
     mut parts: Vec<Part>,
+    body: std::ops::Range<u32>,
     usual_decimal: Option<Decimal>,
     workers: &Workers,
 ) -> Result<Table> {
@@ -132,6 +133,6 @@ pub(super) fn assemble(
         !name.is_empty() || column.null_count() < column.len()
     };
     let mut table = Table::new(name, names.into_iter().zip(columns).filter(used));
-    table.typed = Some(Typed { lines: Arc::new(lines), short_rows, usual_decimal });
+    table.typed = Some(Typed { lines: Arc::new(lines), body, short_rows, usual_decimal });
     Ok(table)
 }

@@ -44,7 +44,8 @@ pub fn read_table(path: &Path, options: &ReadOptions, workers: &Workers) -> Resu
                 read_all(file, size, &name)?
             };
             let bytes = if gzipped { gunzip(&bytes, &name)? } else { bytes };
-            let delimiter = options.delimiter.or(tabs.then_some(b'\t'));
+            let has_tabs = tabs && memchr::memchr(b'\t', &bytes).is_some();
+            let delimiter = options.delimiter.or(has_tabs.then_some(b'\t'));
             text::read(&bytes, &name, delimiter, &options.landmarks, workers)
         }
     }

@@ -100,7 +100,9 @@ pub fn read(
         parts = read_parts(&starts[..1]).into_iter().collect();
     }
     let usual_decimal = (delimiter == b';').then_some(Decimal::Comma);
-    grid::assemble(name, names, parts?, usual_decimal, workers)
+    let after_last = 1 + line_breaks(text) + u32::from(!text.ends_with('\n'));
+    let body = 1 + line_breaks(&text[..starts[0]])..after_last;
+    grid::assemble(name, names, parts?, body, usual_decimal, workers)
 }
 
 /// The start of the first line with content after byte `from`.

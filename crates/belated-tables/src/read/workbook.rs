@@ -47,7 +47,8 @@ pub(super) fn read(path: &Path, name: &str, options: &ReadOptions) -> Result<Tab
         part.push(line, cells.iter().map(String::as_str))
             .map_err(|problem| Place::file(name).row(u64::from(line)).error(problem))?;
     }
-    grid::assemble(name, names, vec![part], Some(Decimal::Point), &Workers::default())
+    let body = first_line + header as u32 + 1..first_line + chosen.height() as u32;
+    grid::assemble(name, names, vec![part], body, Some(Decimal::Point), &Workers::default())
 }
 
 fn head(sheet: &Range<Data>) -> Vec<Vec<String>> {

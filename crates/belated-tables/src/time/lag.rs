@@ -17,6 +17,15 @@ pub struct Lag {
 impl Lag {
     /// Reads `2d`, `6h`, `1mo` and the like; or a whole number, where times are integers.
     pub fn parse(text: &str, clock: Clock) -> Result<Self> {
+        // Reading a month as a minute would look ahead.
+        if let Some(count) =
+            text.trim().strip_suffix(['m', 'M']).filter(|it| it.parse::<u32>().is_ok())
+        {
+            return Err(Error::Usage(format!(
+                "--lag is {}, which may be minutes or months; write {count}min or {count}mo",
+                quoted(text)
+            )));
+        }
         let lag = match (text.trim().parse::<u32>(), clock) {
             (Ok(count @ 0), _) | (Ok(count), Clock::Count) => {
                 Some(Self { fixed: Some(count.into()), span: Span::new() })

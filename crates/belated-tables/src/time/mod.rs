@@ -17,6 +17,7 @@ use jiff::{Timestamp, civil};
 use serde::{Deserialize, Serialize};
 
 pub use lag::Lag;
+pub(crate) use parse::possible_times;
 pub use parse::{parse_time, read_times};
 pub use period::Period;
 
@@ -25,6 +26,8 @@ use crate::{Result, Table};
 
 /// A second, in the unit of times.
 pub const SECOND: i64 = 1_000_000;
+/// An hour, in the unit of times.
+pub const HOUR: i64 = 3600 * SECOND;
 /// A day, in the unit of times.
 pub const DAY: i64 = 86_400 * SECOND;
 
@@ -175,6 +178,12 @@ impl Times {
             Kind::WithOffsets(offsets) => i64::from(offsets[row].seconds()) * SECOND,
             _ => 0,
         }
+    }
+
+    /// The offset in a row's text, if it has one.
+    #[inline]
+    pub(crate) fn written_offset(&self, row: usize) -> Option<i64> {
+        matches!(self.kind, Kind::WithOffsets(_)).then(|| self.offset(row, 0))
     }
 
     /// The typed column that stands for parsed text. Offsets would be lost, so their text stays.

@@ -35,6 +35,7 @@ const DATES: &[&str] = &[
     "%Y-%m",
     "%B %Y",
     "%b %Y",
+    "%Y %b",
 ];
 const TIMES_OF_DAY: &[&str] = &["%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"];
 
@@ -124,12 +125,15 @@ struct Misfit {
     mixes_zones: bool,
 }
 
-/// Every way to read a text column: just one, unless day and month could swap.
+/// Every way to read a column: just one, unless day and month could swap.
 fn readings<'a>(
     table: &Table,
     column: usize,
     format: Option<&'a str>,
 ) -> Result<Vec<(Spelling<'a>, Times)>> {
+    if !table.value_type(column).is_string() {
+        return Ok(vec![(Spelling::Iso, Times::from_typed(table, column)?)]);
+    }
     let cells = table.text(column)?;
     let spellings =
         format.map(Spelling::Format).into_iter().chain([Spelling::Integer, Spelling::Iso]);
@@ -162,6 +166,11 @@ fn readings<'a>(
     }))
 }
 
+/// The times that a column may hold; none if it holds something else.
+pub(crate) fn possible_times(table: &Table, column: usize, format: Option<&str>) -> Vec<Times> {
+    readings(table, column, format).into_iter().flatten().map(|(_, times)| times).collect()
+}
+
 /// Reads columns of one table as times. Where day and month could swap in one, the others may
 /// settle it; otherwise `format`, a `strftime` pattern, must. In a table from a text file, the
 /// times then replace the text.
@@ -172,10 +181,7 @@ pub fn read_times(
     workers: &Workers,
 ) -> Result<Vec<Times>> {
     let all = workers.try_map(table.rows() * columns.len(), columns, |&column| {
-        match table.value_type(column).is_string() {
-            true => readings(table, column, format),
-            false => Ok(vec![(Spelling::Iso, Times::from_typed(table, column)?)]),
-        }
+        readings(table, column, format)
     })?;
     let settled: Vec<_> = all.iter().filter(|ways| ways.len() == 1).map(|ways| ways[0].0).collect();
     let mut chosen = Vec::new();

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use belated_tables::format::is_standard_stream;
-use belated_tables::{Error, Result};
+use crate::format::is_standard_stream;
+use crate::{Error, Result};
 
 /// Refuses an output that is also an input or another output, and two inputs from one pipe.
 pub fn refuse_overlap<'a>(

@@ -133,6 +133,7 @@ impl Forecasts {
         let mut series = SeriesIds::default();
         series.columns = id_columns;
         Ok(Self {
+            issue_times: None,
             targets: Times::from_typed(&table, 0)?,
             table,
             series,

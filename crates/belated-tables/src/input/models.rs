@@ -7,7 +7,7 @@ use belated::ensemble::{MAX_MODELS, is_present};
 use super::layout::Layout;
 use crate::error::{listed, quoted};
 use crate::number::{Content, Numbers};
-use crate::{Options, Result, Table, Workers, is_index_leftover};
+use crate::{Options, Result, Table, Workers, is_index_leftover, same_name};
 
 /// What a model's column forecasts.
 #[derive(Clone, Copy, Debug, PartialEq)]

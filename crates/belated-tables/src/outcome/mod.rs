@@ -10,8 +10,8 @@ use arrow_array::{Array, ArrayRef, Float64Array, StringArray, UInt32Array, UInt6
 
 pub use hindsight::SeriesMix;
 pub use summary::{CertificateTotals, IntervalScore, Kind, Score, Summary};
-pub(crate) use text::{names, paragraph};
 pub use text::{counted, grouped, printable, significant, wrapped};
+pub(crate) use text::{names, paragraph};
 
 use crate::driver::{SeriesResult, Sink};
 use crate::input::{Actuals, Forecasts};

@@ -104,6 +104,10 @@ pub(super) fn run(
     batch: Batch,
     workers: &Workers,
 ) -> Result<Outcome> {
+    if given.best_mix {
+        let problem = "--best-mix needs all past forecasts in one table; run it without --state";
+        return Err(crate::Error::Usage(problem.to_owned()));
+    }
     let (saved, state) = (Settings::load(store)?, &store.name[..]);
     let inherited = saved.as_ref().map(|saved| saved.inherit(given, state)).transpose()?;
     let mut kept = inherited.unwrap_or_else(|| given.clone());

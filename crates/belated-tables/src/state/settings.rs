@@ -12,7 +12,7 @@ use crate::time::Clock;
 use crate::{Error, Options, Result};
 
 /// Options that are never saved.
-const PER_JOB: [&str; 4] = ["cutoff", "against", "keep_weights", "threads"];
+const PER_JOB: [&str; 5] = ["cutoff", "against", "best_mix", "keep_weights", "threads"];
 /// Options that are saved, but which a later job may replace. All others are fixed.
 const LOOSE: [&str; 6] = ["models", "name", "date_format", "decimal", "delimiter", "sheet"];
 /// The options that actuals alone fix, before the first forecast.

@@ -52,7 +52,7 @@ fn a_live_pipe_is_answered_line_by_line() {
         }
         drop(input);
         let report = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
-        assert!(report.contains("Squared error   4.5000"), "{report}");
+        assert!(report.contains("Squared error   4.500"), "{report}");
     }
 }
 

@@ -115,7 +115,7 @@ fn degenerate_tables_work() {
     let zero = table("y,a,b", &|_| "0,0,0".into());
     let holes = table("y,a,b", &|at| ["7,NaN,7", "7,7,inf", "7,,NA"][at % 3].into());
     for method in Method::NAMES {
-        let options = format!("--delay 1 --method {method}");
+        let options = format!("--delay 1 --delimiter , --method {method}");
         let run = |desk: &Desk| desk.run(&options).result.column("Ensemble");
         let corrects = ["auto", "ridge"].contains(method);
         assert!(run(&one).iter().all(|&it| it == 7.0 || corrects && it.is_finite()), "{method}");

@@ -6,7 +6,7 @@ use crate::tools::*;
 fn knows(rounds: &[&str], options: &str) -> bool {
     let mut text = format!("cutoff,ds,y,a,b\n{},0,0,2\n", rounds[0]);
     rounds[1..].iter().for_each(|round| text += &format!("{round},,0,2\n"));
-    let run = Desk::new(text).run(&format!("--method dorm+ {options}"));
+    let run = Desk::new(text).run(&format!("--method dorm+ --delimiter , {options}"));
     run.result.column("Ensemble")[rounds.len() - 1] < 1.0
 }
 

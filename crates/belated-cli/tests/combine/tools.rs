@@ -189,8 +189,10 @@ impl Desk {
 }
 
 /// Runs a table from [`forecasts`], with the actuals if they are apart.
+/// Naming the delimiter saves detecting it, which is most of a small run in a debug build.
 pub fn combine(sheet: &Sheet, actuals: Option<&Sheet>, options: &str) -> Run {
-    let (desk, options) = (Desk::new(sheet.text()), format!("--weight-col w {options}"));
+    let (desk, options) =
+        (Desk::new(sheet.text()), format!("--weight-col w --delimiter , {options}"));
     match actuals {
         Some(it) => desk.with("a.csv", it.text()).run(&format!("--actuals a.csv {options}")),
         None => desk.run(&options),

@@ -15,18 +15,11 @@ import pandas as pd
 import polars as pl
 import poold
 import pyarrow as pa
-from peers import cpu_seconds, opera_seconds
+from peers import cpu_seconds, header, made_up, opera_seconds, rng, row
 
 import belated
 
 DELAY = 24
-rng = np.random.default_rng(0)
-
-
-def made_up(series: int, rounds: int, models: int) -> tuple[np.ndarray, np.ndarray]:
-    y = rng.normal(size=(series, rounds))
-    errors = rng.normal(size=(series, rounds, models)) * rng.uniform(0.5, 2, (series, 1, models))
-    return y, y[..., None] + errors
 
 
 def inputs(y: np.ndarray, forecasts: np.ndarray) -> dict[str, dict[str, Any]]:
@@ -44,16 +37,6 @@ def inputs(y: np.ndarray, forecasts: np.ndarray) -> dict[str, dict[str, Any]]:
 
 def combine_seconds(given: dict[str, Any], repeats: int = 7, **options: Any) -> float:
     return cpu_seconds(lambda: belated.combine(**given, **options, threads=1).forecasts, repeats)
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def header(*cells: str) -> None:
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
 
 
 def combining() -> None:

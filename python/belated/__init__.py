@@ -8,6 +8,7 @@ its regret beside its result.
 from belated import theory
 from belated._combine import combine
 from belated._live import Combiner, Explanation
+from belated._loss import Loss
 from belated._native import Certificate, Learner, Ticket, __version__
 from belated._replay import Replay, replay
 from belated._result import Result
@@ -29,6 +30,7 @@ __all__ = [
     "DataError",
     "Explanation",
     "Learner",
+    "Loss",
     "OptionError",
     "Replay",
     "Result",

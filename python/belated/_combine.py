@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from belated import _native
 from belated._frames import wrap
+from belated._loss import Loss
 from belated._result import Result
 from belated.errors import BelatedWarning, DataError, OptionError
 
@@ -22,7 +23,7 @@ def combine(
     actuals: Any = None,
     *,
     y: Any = None,
-    loss: str | None = None,
+    loss: str | Loss | None = None,
     method: str | None = None,
     level: float | Sequence[float] | None = None,
     models: Sequence[str] | None = None,
@@ -41,8 +42,8 @@ def combine(
         actuals: A frame of actuals, matched by series and time. With a column `as_of`, it may hold
             revisions.
         y: The actuals as a vector, one for each row of `forecasts`.
-        loss: squared (the default), absolute, percentage, log, or pinball (the default for
-            quantiles).
+        loss: squared (the default), absolute, percentage, log, pinball (the default for
+            quantiles), or a `Loss` of your own.
         method: auto (the default), dorm, dorm+, adahedged, dub, mlpoly, boa, fixed-share, ridge,
             mean or median.
         level: The coverages in percent of intervals to add, such as `[80, 95]`.
@@ -79,7 +80,10 @@ def combine(
         2  3.0     3     5       3.0
         3  4.0     4     6       4.0
     """
-    options.update(loss=loss, method=method, level=level, models=models, delay=delay, lag=lag)
+    if callable(loss):
+        raise OptionError("a loss of your own needs its slope too: pass belated.Loss(value, slope)")
+    named, own = (None, loss) if isinstance(loss, Loss) else (loss, None)
+    options.update(loss=named, method=method, level=level, models=models, delay=delay, lag=lag)
     settings = _native.Options({**options, "keep_weights": keep_weights})
     frame = wrap(forecasts, "forecasts", settings)
     table = frame.table
@@ -88,7 +92,7 @@ def combine(
             raise OptionError("give the actuals as a frame or as y=, not both")
         table = _with_actuals(table, forecasts, y, settings.roles[2])
     known = None if actuals is None else wrap(actuals, "actuals", settings).table
-    outcome = _native.combine(table, known, settings, progress)
+    outcome = _native.combine(table, known, settings, own, progress)
     for warning in outcome.warnings():
         warnings.warn(warning, BelatedWarning, stacklevel=2)
     return Result(frame, outcome)

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, final
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from belated._loss import Loss
 from belated._progress import Progress
 
 _Doubles: TypeAlias = NDArray[np.float64]
@@ -61,7 +62,7 @@ class Outcome:
     def warnings(self) -> list[str]: ...
 
 def combine(
-    forecasts: Table, actuals: Table | None, options: Options, progress: Progress
+    forecasts: Table, actuals: Table | None, options: Options, loss: Loss | None, progress: Progress
 ) -> Outcome: ...
 
 @final

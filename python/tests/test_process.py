@@ -85,7 +85,8 @@ def test_ctrl_c_stops_the_command(tmp_path):
         assert command.wait(60) == -signal.SIGINT
 
 
-def test_progress_is_drawn_and_wiped(capsys):
+def test_progress_is_drawn_and_wiped(capsys, monkeypatch):
+    monkeypatch.setattr("belated._progress._QUIET_SECONDS", 0)
     display = Display(True)
     display.show("combining", 1, 3)
     display.close()

@@ -6,6 +6,7 @@ use pyo3::types::PyDict;
 
 use crate::errors::{OptionError, Result};
 use crate::keywords::{self, in_keywords};
+use crate::loss::{self, Callables};
 use crate::table::Table;
 use crate::watch::watch;
 
@@ -51,9 +52,17 @@ pub fn combine(
     forecasts: &Table,
     actuals: Option<&Table>,
     options: &Options,
+    loss: Option<Callables>,
     progress: &Bound<PyAny>,
 ) -> Result<Outcome> {
     let (forecasts, actuals, options) = (&forecasts.0, actuals.map(|it| &it.0), &options.0);
+    if let Some(loss) = loss {
+        let work = |loss, workers: &_| {
+            let options = belated_tables::Options { custom_loss: Some(loss), ..options.clone() };
+            belated_tables::combine(forecasts.clone(), actuals.cloned(), &options, workers)
+        };
+        return loss::under(loss, progress, work).map(Outcome);
+    }
     let cells =
         [Some(forecasts), actuals].into_iter().flatten().map(|it| it.rows() * it.names.len());
     let workers = Workers::new(options.threads);

@@ -8,6 +8,7 @@ mod interchange;
 mod keywords;
 mod learner;
 mod live;
+mod loss;
 mod replay;
 mod simulate;
 mod stored;

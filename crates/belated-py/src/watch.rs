@@ -1,15 +1,14 @@
 //! Long work, with the interpreter free: it shows its progress, and Ctrl-C stops it.
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use belated_tables::{Progress, Workers};
 use pyo3::prelude::*;
 
 use crate::errors::{Raised, Result};
 
-const QUIET_START: Duration = Duration::from_millis(500);
-/// How often signals are looked at, and progress is shown.
+/// How often signals are looked at.
 pub const REFRESH: Duration = Duration::from_millis(100);
 /// Work on fewer cells is over before anyone could interrupt it, and is spared a thread's start.
 pub const WORTH_WATCHING: usize = 200_000;
@@ -28,16 +27,7 @@ pub fn watch<T: Send, E: Send + Into<Raised>>(
     if cells < WORTH_WATCHING {
         return py.detach(work).map_err(Into::into);
     }
-    let display = py.import("belated._progress")?.call_method1("Display", (progress,))?.unbind();
-    let started = Instant::now();
-    let look = |py: Python| {
-        py.check_signals()?;
-        if started.elapsed() >= QUIET_START {
-            let Progress { stage, done, total } = workers.progress();
-            display.call_method1(py, "show", (stage, done.min(total), total))?;
-        }
-        Ok(())
-    };
+    let watcher = Watcher::new(progress)?;
     let done = py.detach(|| {
         std::thread::scope(|scope| {
             let (working, finished) = channel::<()>();
@@ -48,7 +38,7 @@ pub fn watch<T: Send, E: Send + Into<Raised>>(
             let mut looked: PyResult<()> = Ok(());
             while looked.is_ok() && finished.recv_timeout(REFRESH) == Err(RecvTimeoutError::Timeout)
             {
-                looked = Python::try_attach(look).unwrap_or(Ok(()));
+                looked = Python::try_attach(|py| watcher.look(py, workers)).unwrap_or(Ok(()));
             }
             if looked.is_err() {
                 workers.cancel();
@@ -57,6 +47,27 @@ pub fn watch<T: Send, E: Send + Into<Raised>>(
             looked.map(|()| done)
         })
     });
-    display.call_method0(py, "close")?;
+    watcher.close(py)?;
     done?.map_err(Into::into)
+}
+
+/// The caller's view of a job: `belated._progress.Display`.
+pub struct Watcher(Py<PyAny>);
+
+impl Watcher {
+    pub fn new(progress: &Bound<PyAny>) -> PyResult<Self> {
+        let module = progress.py().import("belated._progress")?;
+        Ok(Self(module.call_method1("Display", (progress,))?.unbind()))
+    }
+
+    /// Runs signal handlers and shows the progress. An error should end the job.
+    pub fn look(&self, py: Python, workers: &Workers) -> PyResult<()> {
+        py.check_signals()?;
+        let Progress { stage, done, total } = workers.progress();
+        self.0.call_method1(py, "show", (stage, done.min(total), total)).map(drop)
+    }
+
+    pub fn close(&self, py: Python) -> PyResult<()> {
+        self.0.call_method0(py, "close").map(drop)
+    }
 }

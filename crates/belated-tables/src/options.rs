@@ -28,6 +28,10 @@ pub struct Options {
     /// What to minimise (default: squared, or pinball for quantiles)
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Learning", ignore_case = true, value_parser = choices!(StandardLoss)))]
     pub loss: Option<StandardLoss>,
+    /// The caller's own loss, in place of `loss`.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    #[serde(skip)]
+    pub custom_loss: Option<crate::CustomLoss>,
     /// How to combine (default: auto)
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Learning", ignore_case = true, value_parser = choices!(Method)))]
     pub method: Option<Method>,

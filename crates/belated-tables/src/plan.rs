@@ -6,7 +6,7 @@ use belated::ensemble::{Method, Settings};
 use crate::error::{listed, quoted};
 use crate::input::{Band, Forecasts};
 use crate::time::Lag;
-use crate::{Error, Options, Result, same_name};
+use crate::{Error, JobLoss, Options, Result, same_name};
 
 pub(crate) const DEFAULT_WINDOW: u32 = 30;
 pub(crate) const DEFAULT_WAIT: u32 = 1000;
@@ -15,7 +15,7 @@ pub(crate) const DEFAULT_WAIT: u32 = 1000;
 #[derive(Clone, Debug)]
 pub struct Plan {
     /// The loss.
-    pub loss: StandardLoss,
+    pub loss: JobLoss,
     /// The settings of each series' ensemble.
     pub settings: Settings,
     /// The columns of each model that are combined as the levels of a round.
@@ -89,14 +89,18 @@ impl Plan {
         } else {
             StandardLoss::Squared
         };
-        let loss = options.loss.unwrap_or(usual);
+        let loss = match (options.custom_loss.clone(), options.loss) {
+            (Some(_), Some(_)) => return usage("give --loss or a custom loss, not both"),
+            (Some(custom), None) => JobLoss::Custom(custom),
+            (None, named) => JobLoss::Standard(named.unwrap_or(usual)),
+        };
         if wants_pinball && loss != StandardLoss::Pinball {
             return usage(
                 "quantiles are scored by pinball loss; leave out --loss, or make it pinball",
             );
         }
-        let (bands, borrowed) = match loss {
-            StandardLoss::Pinball => (Band::around(given), Vec::new()),
+        let (bands, borrowed) = match loss.standard() {
+            Some(StandardLoss::Pinball) => (Band::around(given), Vec::new()),
             _ => (vec![Band::Point], given.to_vec()),
         };
         let outputs = Band::around(if tracked.is_empty() { given } else { &tracked });

@@ -8,7 +8,7 @@ use super::inbox::{Calendar, Horizon, Inbox};
 use super::open::{Open, OpenRounds};
 use crate::input::Actual;
 use crate::time::Period;
-use crate::{Plan, Result};
+use crate::{JobLoss, Plan, Result};
 
 /// What became of rounds and actuals.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,7 +98,7 @@ pub struct SeriesCertificate {
 /// The state of one series.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Series {
-    pub ensemble: Ensemble,
+    pub ensemble: Ensemble<JobLoss>,
     /// The number of the model in each of the ensemble's positions.
     pub models: Vec<u32>,
     pub inbox: Inbox,
@@ -118,7 +118,7 @@ pub(crate) struct Series {
 impl Series {
     pub fn new(plan: &Plan, inbox: Inbox) -> Result<Self> {
         Ok(Self {
-            ensemble: Ensemble::new(plan.loss, plan.settings.clone())?.with_scoreboard(),
+            ensemble: Ensemble::new(plan.loss.clone(), plan.settings.clone())?.with_scoreboard(),
             models: Vec::new(),
             inbox,
             open: OpenRounds::default(),

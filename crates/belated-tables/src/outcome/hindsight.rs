@@ -70,7 +70,9 @@ impl Outcome {
             return Ok(None);
         }
 
-        let mut past = Hindsight::new(plan.loss, models.len())?;
+        let unsolved = || crate::Error::Usage("--best-mix needs a built-in loss".to_owned());
+        let loss = plan.loss.standard().ok_or_else(unsolved)?;
+        let mut past = Hindsight::new(loss, models.len())?;
         let (mut tally, mut given) = (Tally::default(), Vec::new());
         for &(row, actual) in &rows {
             let weight = forecasts.row_weights.as_ref().map_or(1.0, |weights| weights.get(row));
@@ -80,7 +82,7 @@ impl Outcome {
                 given.extend(models.iter().map(|&model| cell(model, *band, row)));
                 if past.push(&given, actual, level, weight)? {
                     tally.rows += weight;
-                    tally.ours += weight * plan.loss.value(ours.get(row), actual, level);
+                    tally.ours += weight * loss.value(ours.get(row), actual, level);
                 }
             }
         }

@@ -1,6 +1,5 @@
 //! A job's result in figures. This is what `--json` prints.
 
-use belated::StandardLoss;
 use belated::ensemble::{Method, Tally};
 use serde::Serialize;
 
@@ -8,7 +7,7 @@ use super::SeriesMix;
 use crate::driver::{Counts, SeriesResult};
 use crate::error::quoted;
 use crate::input::{Actuals, Forecasts};
-use crate::{Options, Plan};
+use crate::{JobLoss, Options, Plan};
 
 /// Differences in loss below this share are rounding.
 const TIE: f64 = 1e-9;
@@ -21,7 +20,7 @@ pub struct Summary {
     /// The method.
     pub method: Method,
     /// The loss.
-    pub loss: StandardLoss,
+    pub loss: JobLoss,
     /// The rows of the input.
     pub rows: usize,
     /// How many series have forecasts.
@@ -196,7 +195,7 @@ impl Summary {
         let mut summary = Self {
             name: name.to_owned(),
             method: plan.settings.method,
-            loss: plan.loss,
+            loss: plan.loss.clone(),
             rows: forecasts.table.rows(),
             series: (0..results.len()).filter(|&series| !forecasts.rows(series).is_empty()).count(),
             models: models.clone(),

@@ -188,7 +188,7 @@ impl Summary {
     /// What the certificates guarantee, in a sentence.
     pub fn guarantee(&self, totals: &CertificateTotals) -> String {
         let rival = totals.model.as_deref().map_or("each series' best model".to_owned(), printable);
-        let (excess, loss) = (totals.excess_loss / totals.rows, self.loss);
+        let (excess, loss) = (totals.excess_loss / totals.rows, &self.loss);
         let side = if excess > 0.0 { "above" } else { "below" };
         let found = format!("{} {side}", significant(excess.abs()));
         match totals.bound {

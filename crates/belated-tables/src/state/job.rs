@@ -108,6 +108,9 @@ pub(super) fn run(
         let problem = "--best-mix needs all past forecasts in one table; run it without --state";
         return Err(crate::Error::Usage(problem.to_owned()));
     }
+    if given.custom_loss.is_some() {
+        return Err(crate::Error::Usage("saved state cannot hold a custom loss".into()));
+    }
     let (saved, state) = (Settings::load(store)?, &store.name[..]);
     let inherited = saved.as_ref().map(|saved| saved.inherit(given, state)).transpose()?;
     let mut kept = inherited.unwrap_or_else(|| given.clone());
@@ -163,7 +166,7 @@ pub(super) fn run(
         settings.latest.max(lasts.map(|&row| filed_under(&forecasts, &plan, row)).max());
     let mut changes = live.changes.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
     if changes.issued + changes.reissued > 0 {
-        kept.loss = Some(plan.loss);
+        kept.loss = plan.loss.standard();
         changes.new_models =
             settings.models[known..].iter().filter(|_| known > 0).cloned().collect();
     }

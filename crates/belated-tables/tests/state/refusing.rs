@@ -123,7 +123,7 @@ fn options_are_inherited_and_conflicts_refused() {
     let table = "unique_id,cutoff,ds,a,price\ns,3,4,1,99\n";
     let summary = run(&mut with(Options::default()).unwrap(), table, "").unwrap().summary;
     assert_eq!(
-        (summary.method, summary.loss, summary.models),
+        (summary.method, summary.loss.standard().unwrap(), summary.models),
         (Method::Dub, StandardLoss::Absolute, vec!["a".into()])
     );
     let wider = Options { models: vec!["a".into(), "price".into()], ..Options::default() };

@@ -117,7 +117,9 @@ def _rehearse(
     twin, guess = copy.copy(learner), learner.hint
     seen, guessed = [], []
     waiting: dict[int, list[tuple[_native.Ticket, Any]]] = {}
-    for t, wait in enumerate(_native.delays(delay, rounds)):
+    delays = _native.delays(delay, rounds)
+    for t in range(rounds):
+        wait = delays if isinstance(delays, int) else delays[t]
         row = {name: rows[t] for name, rows in arrays.items()}
         if hints is None and callable(guess):
             # Copies, since a callable may reuse its array.

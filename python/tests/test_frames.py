@@ -186,6 +186,13 @@ def test_matrices(layout):
     assert result.certificates["model"].tolist() == ["2"]
 
 
+def test_several_id_columns_keep_their_types(frame):
+    frame["north"], frame["store"] = frame["unique_id"] == "a", (frame["unique_id"] == "b") + 7
+    result = belated.combine(frame, id_col=["north", "store"], method="dorm+")
+    np.testing.assert_array_equal(result.forecasts["Ensemble"], ensemble(frame, models=MODELS))
+    assert result.certificates[["north", "store"]].dtypes.equals(frame[["north", "store"]].dtypes)
+
+
 def test_an_index_of_times_orders_the_rounds(frame):
     one = frame.query("unique_id == 'a'").drop_duplicates("ds").set_index("ds")[["y", *MODELS]]
     one = one.rename_axis("date")
@@ -230,6 +237,7 @@ def test_odd_columns_are_used_or_refused(frame, column):
         [[1, 2], [3]],
         np.zeros((0, 2)),
         np.zeros((2, 0)),
+        np.zeros((0, 10**12)),
         np.zeros((2, 2, 2)),
         np.array([["a"]]),
     ],
@@ -242,3 +250,10 @@ def test_what_is_no_table_is_refused(given):
 def test_a_path_is_refused_with_advice():
     with pytest.raises(TypeError, match="read the file first"):
         belated.combine("forecasts.csv")
+
+
+def test_broken_arrow_arrays_are_refused():
+    stray = pa.DictionaryArray.from_arrays([0, 10**9], ["a"], safe=False)
+    for ids in (stray, pa.array([b"a", b"\xff"]).view(pa.string())):
+        with pytest.raises(belated.DataError, match="cannot be read"):
+            belated.combine(pa.table({"unique_id": ids, "y": [1, 2], "a": [1, 2]}), delay=0)

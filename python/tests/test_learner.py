@@ -122,7 +122,7 @@ def test_gradients_may_be_a_function_of_the_play():
 def test_a_failed_replay_changes_nothing():
     learner = belated.Learner("dorm+", dim=3)
     with pytest.raises(ZeroDivisionError):
-        belated.replay(learner, lambda t, x: x * (1 / (5 - t)), delay=0, rounds=9)
+        belated.replay(learner, lambda t, x: x * (1 / (5 - t)), delay=0, rounds=10**15)
     with pytest.raises(belated.DataError, match="row 60") as refusal:
         belated.replay(learner, [*GRADIENTS, [0, np.nan, 0]], delay=0)
     assert refusal.value.position == 60

@@ -56,8 +56,8 @@ pub fn optional(value: Option<&Bound<PyAny>>, name: &str) -> Result<Option<Scala
 pub fn rows_of_any(value: &Bound<PyAny>, name: &str) -> Result<(ScalarBuffer<f64>, usize)> {
     read(value, name, |shape| match *shape {
         [_] => Ok(1),
-        [_, dim] if dim > 0 => Ok(dim),
-        _ => Err("a matrix with a row for each round".into()),
+        [_, dim] if (1..=belated::MAX_DIM).contains(&dim) => Ok(dim),
+        _ => Err("a matrix with a row for each round, and 1 to 10,000,000 columns".into()),
     })
 }
 

@@ -8,9 +8,9 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
-use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow_array::{Array, RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_buffer::{ArrowNativeType, Buffer, ScalarBuffer};
-use arrow_schema::ArrowError;
+use arrow_schema::{ArrowError, DataType};
 use belated_tables::{Place, Table};
 use numpy::ndarray::Dimension;
 use numpy::{Element, PyArray, PyArrayMethods, PyUntypedArrayMethods};
@@ -54,8 +54,20 @@ pub fn import(name: &str, source: &Bound<PyAny>) -> Result<Table> {
         let reader = RecordBatchStreamReader::try_new(stream).map_err(refuse)?;
         let schema = reader.schema();
         let batches = reader.collect::<std::result::Result<Vec<_>, _>>().map_err(refuse)?;
+        let mut columns = batches.iter().flat_map(RecordBatch::columns);
+        columns.try_for_each(|column| check(column)).map_err(refuse)?;
         Table::from_batches(name, &schema, &batches)
     })?)
+}
+
+/// Arrow trusts a stream's positions and text, but pyarrow lets `safe=False` make wrong ones.
+fn check(column: &dyn Array) -> std::result::Result<(), ArrowError> {
+    match column.data_type() {
+        DataType::Dictionary(..) | DataType::Utf8 | DataType::LargeUtf8 => {
+            column.to_data().validate_full()
+        }
+        _ => Ok(()),
+    }
 }
 
 /// What `__arrow_c_stream__` returns.

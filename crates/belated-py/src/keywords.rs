@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use belated::MAX_DIM;
 use belated::ensemble::Method;
 use belated_tables::error::quoted;
 use pyo3::intern;
@@ -109,10 +110,13 @@ impl<'de> Deserializer<'de> for Keyword<'_> {
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
         let values = match self.value.try_iter() {
             Ok(items) if !self.value.is_instance_of::<PyString>() => {
-                items.collect::<PyResult<_>>().map_err(Refusal::custom)?
+                items.take(MAX_DIM + 1).collect::<PyResult<_>>().map_err(Refusal::custom)?
             }
             _ => vec![self.value.clone()],
         };
+        if values.len() > MAX_DIM {
+            return Err(self.refuse("at most 10,000,000 values"));
+        }
         let items = values.into_iter().map(|value| Keyword { name: self.name.clone(), value });
         visitor.visit_seq(SeqDeserializer::new(items))
     }

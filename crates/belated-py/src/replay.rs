@@ -14,6 +14,7 @@ use crate::learner::{Certificate, Learner, Ticket};
 use crate::watch::{REFRESH, WORTH_WATCHING, watch};
 
 /// One delay for all rounds, or one for each.
+#[derive(IntoPyObject)]
 pub enum Delays {
     Constant(usize),
     PerRound(Vec<Option<usize>>),
@@ -45,16 +46,15 @@ impl Delays {
     }
 }
 
-/// Each round's delay, checked; None for a gradient that never arrives.
+/// The delays of a run, checked: a number, or a list with None for never.
 #[pyfunction]
-pub fn delays(delay: &Bound<PyAny>, rounds: usize) -> Result<Vec<Option<usize>>> {
+pub fn delays(delay: &Bound<PyAny>, rounds: usize) -> Result<Delays> {
     match Delays::read(delay)? {
-        Delays::Constant(delay) => Ok(vec![Some(delay); rounds]),
-        Delays::PerRound(delays) if delays.len() == rounds => Ok(delays),
-        Delays::PerRound(delays) => {
+        Delays::PerRound(delays) if delays.len() != rounds => {
             let (name, found) = ("list of delays", delays.len());
             Err(belated::Error::Length { name, expected: rounds, found }.into())
         }
+        fitting => Ok(fitting),
     }
 }
 

@@ -11,7 +11,7 @@ use crate::errors::{Raised, Result};
 /// How often signals are looked at.
 pub const REFRESH: Duration = Duration::from_millis(100);
 /// Work on fewer cells is over before anyone could interrupt it, and is spared a thread's start.
-pub const WORTH_WATCHING: usize = 200_000;
+pub const WORTH_WATCHING: usize = 30_000;
 
 /// Does `work`, which covers about `cells` numbers and reports to `workers`. `progress` is the
 /// caller's keyword of that name.

@@ -53,7 +53,7 @@ def to_arrays(table: Table) -> dict[str, NDArray[Any]]:
 def _any_column(values: NDArray[Any], is_key: bool) -> Column:
     if values.dtype.kind in "fiuM" and not isinstance(values, np.ma.MaskedArray):
         return key_column(values) if is_key else column(values)
-    if values.dtype.kind in "bcmV":
+    if values.dtype.kind in "cmV":
         return Column.opaque(len(values))
     # Rust reads numbers and times from text, as it does in a file.
     cells = (values.astype(str) if values.dtype.kind == "S" else values).tolist()

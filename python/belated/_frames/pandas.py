@@ -76,7 +76,7 @@ def _key_levels(data: Any, roles: Roles) -> list[tuple[str, Any]]:
 def _column(values: Any, is_key: bool) -> Column:
     """A series or an index."""
     dtype = values.dtype
-    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+    if isinstance(dtype, np.dtype) and dtype.kind not in "Ob":
         if dtype.kind not in "fiuM":
             return Column.opaque(len(values))
         return arrays.key_column(values.values) if is_key else arrays.column(values.values)

@@ -155,7 +155,7 @@ fn killed_jobs_lose_nothing_and_count_nothing_twice() {
 #[test]
 #[ignore = "takes a minute"]
 fn two_hundred_killed_jobs_lose_nothing_and_count_nothing_twice() {
-    kill_jobs(200, 2000);
+    kill_jobs(200, 300);
 }
 
 #[test]

@@ -66,7 +66,7 @@ def play_ours(name: str, gradients: list[np.ndarray]) -> None:
 def play_poold(name: str, gradients: list[np.ndarray]) -> None:
     models = [str(at) for at in range(len(gradients[0]))]
     learner = poold.create(name.replace("+", "plus"), model_list=models, T=len(gradients))
-    losses = [{"fun": it.dot, "grad": lambda _, it=it: it} for it in gradients]
+    losses = [{"fun": lambda w, g=g: g @ w, "grad": lambda w, g=g: g} for g in gradients]
     for t in range(len(gradients)):
         arrived = t - DELAY - 1
         learner.update_and_play([(arrived, losses[arrived])] if arrived >= 0 else [], hint=None)

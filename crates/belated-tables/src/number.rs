@@ -206,7 +206,7 @@ fn content(table: &Table, column: usize, decimal: Option<Decimal>) -> Result<Con
 }
 
 /// Without a `decimal`, only plain numbers count.
-fn parse_column(cells: &StringViewArray, decimal: Option<Decimal>) -> Content {
+pub(crate) fn parse_column(cells: &StringViewArray, decimal: Option<Decimal>) -> Content {
     let mut numbers = arrow_array::builder::Float64Builder::with_capacity(cells.len());
     let (mut any_number, mut first_text) = (false, None);
     for (row, cell) in cells.iter().enumerate() {

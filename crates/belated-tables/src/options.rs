@@ -203,6 +203,12 @@ impl Options {
         };
         let roles = self.ids().into_iter().chain([self.time(), self.issue_time(), self.target()]);
         let landmarks = roles.map(|role| role.name().to_owned()).collect();
-        Ok(ReadOptions { delimiter, sheet: self.sheet.clone(), landmarks })
+        // With a list of models, any other column is carried through as it was written.
+        let text_columns = (self.models.is_empty() && self.decimal.is_none()).then(|| {
+            let keys =
+                self.ids().into_iter().chain([self.time(), self.issue_time()]).map(Role::name);
+            keys.chain([AS_OF]).chain(self.pool_by.as_deref()).map(str::to_owned).collect()
+        });
+        Ok(ReadOptions { delimiter, sheet: self.sheet.clone(), landmarks, text_columns })
     }
 }

@@ -75,6 +75,27 @@ impl Workers {
         self.map(cells, items, |item| self.check().and_then(|()| work(item))).into_iter().collect()
     }
 
+    /// Makes each item while the one before is being put away, as when a file is encoded
+    /// and written.
+    pub fn pipeline<T: Send, R: Send>(
+        &self,
+        cells: usize,
+        items: impl IntoIterator<Item = T>,
+        make: impl Fn(T) -> Result<R> + Sync,
+        mut put: impl FnMut(R) -> Result<()> + Send,
+    ) -> Result<()> {
+        let mut made = None;
+        for item in items {
+            let (making, putting) = (|| make(item), || made.take().map_or(Ok(()), &mut put));
+            let (next, done) = match self.is_worth_threads(cells).then(|| self.pool()).flatten() {
+                Some(pool) => pool.join(making, putting),
+                None => (making(), { putting }()),
+            };
+            made = Some(done.and(next)?);
+        }
+        made.map_or(Ok(()), put)
+    }
+
     fn pool(&self) -> Option<&rayon::ThreadPool> {
         let start = || {
             let threads = self.threads.or_else(|| std::thread::available_parallelism().ok())?.get();

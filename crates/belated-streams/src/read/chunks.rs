@@ -154,7 +154,10 @@ impl Text {
                 continue;
             }
             let delimiter = known.unwrap_or_else(|| sniff_delimiter(&decode(&text)));
-            let table = read_text(&text, name, Some(delimiter), &self.landmarks, &one_thread())?;
+            let landmarks = self.landmarks.clone();
+            let options =
+                ReadOptions { delimiter: Some(delimiter), landmarks, ..ReadOptions::default() };
+            let table = read_text(&text, name, &options, &one_thread())?;
             let lines = |text| memchr::memchr_iter(b'\n', text);
             if !self.has_rows && table.rows() == 0 {
                 if text.len() > MAX_HEAD {

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use arrow_array::builder::StringViewBuilder;
-use arrow_schema::DataType;
 
 use crate::error::quoted;
-use crate::number::Decimal;
+use crate::number::{Content, Decimal, Numbers, parse_column};
 use crate::table::{Typed, join, same_name};
 use crate::{Place, Result, Table, Workers};
 
@@ -100,6 +99,35 @@ impl Part {
         }
         Ok(())
     }
+
+    /// Finishes the columns. Those marked `numeric` become numbers if they hold nothing else.
+    pub fn finish(self, numeric: &[bool]) -> Finished {
+        let finish = |(column, mut cells): (usize, StringViewBuilder)| -> ArrayRef {
+            let cells = cells.finish();
+            match (numeric.get(column) == Some(&true)).then(|| parse_column(&cells, None)) {
+                Some(Content::Numbers(Numbers::Double(numbers))) => Arc::new(numbers),
+                _ => Arc::new(cells),
+            }
+        };
+        let columns = self.columns.into_iter().enumerate().map(finish).collect();
+        Finished { columns, lines: self.lines, short_rows: self.short_rows }
+    }
+}
+
+/// A part with its columns built.
+pub(super) struct Finished {
+    columns: Vec<ArrayRef>,
+    lines: Vec<u32>,
+    short_rows: usize,
+}
+
+/// The columns that became numbers in some parts and not in others.
+pub(super) fn mixed_columns(parts: &[Finished]) -> Vec<usize> {
+    let first = &parts[0].columns;
+    let differs = |&at: &usize| {
+        parts.iter().any(|part| part.columns[at].data_type() != first[at].data_type())
+    };
+    (0..first.len()).filter(differs).collect()
 }
 
 /// `str::trim`, skipped for the usual cell that has visible ASCII at both ends.
@@ -115,20 +143,20 @@ fn trim(cell: &str) -> &str {
 pub(super) fn assemble(
     name: &str,
     names: Vec<String>,
-    mut parts: Vec<Part>,
+    parts: Vec<Finished>,
     body: std::ops::Range<u32>,
     usual_decimal: Option<Decimal>,
     workers: &Workers,
 ) -> Result<Table> {
     let lines: Vec<u32> = parts.iter().flat_map(|part| &part.lines).copied().collect();
     let short_rows = parts.iter().map(|part| part.short_rows).sum();
-    let pieces = (0..names.len()).map(|column| {
-        let finish = |part: &mut Part| Arc::new(part.columns[column].finish()) as ArrayRef;
-        parts.iter_mut().map(finish).collect::<Vec<_>>()
-    });
+    let mut pieces = vec![Vec::new(); names.len()];
+    for part in parts {
+        pieces.iter_mut().zip(part.columns).for_each(|(pieces, piece)| pieces.push(piece));
+    }
     let cells = lines.len() * names.len();
     let columns =
-        workers.try_map(cells, pieces, |pieces| join(name, &DataType::Utf8View, &pieces))?;
+        workers.try_map(cells, pieces, |pieces| join(name, pieces[0].data_type(), &pieces))?;
     let used = |(name, column): &(String, ArrayRef)| {
         !name.is_empty() || column.null_count() < column.len()
     };

@@ -25,6 +25,9 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
     /// Column names that tell the header from title rows above it.
     pub landmarks: Vec<String>,
+    /// If set, every column of plain numbers but these and an index is wanted as numbers, and may be
+    /// converted while it is read. That saves holding the text of a large file twice.
+    pub text_columns: Option<Vec<String>>,
 }
 
 /// Reads a file in the [`Format`] that its name promises.
@@ -46,7 +49,7 @@ pub fn read_table(path: &Path, options: &ReadOptions, workers: &Workers) -> Resu
             let bytes = if gzipped { gunzip(&bytes, &name)? } else { bytes };
             let has_tabs = tabs && memchr::memchr(b'\t', &bytes).is_some();
             let delimiter = options.delimiter.or(has_tabs.then_some(b'\t'));
-            text::read(&bytes, &name, delimiter, &options.landmarks, workers)
+            text::read(&bytes, &name, &ReadOptions { delimiter, ..options.clone() }, workers)
         }
     }
 }

@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 
+use super::ReadOptions;
 use super::grid::{self, HEAD_ROWS, Part};
 use crate::number::Decimal;
-use crate::{Place, Result, Table, Workers};
+use crate::table::is_index_leftover;
+use crate::{Place, Result, Table, Workers, same_name};
 
 const SNIFFED_BYTES: usize = 16 << 10;
 const PART_BYTES: usize = 1 << 20;
@@ -56,15 +58,9 @@ impl<'a> Records<'a> {
 }
 
 /// Reads delimited text. Errors call it `name`.
-pub fn read(
-    bytes: &[u8],
-    name: &str,
-    delimiter: Option<u8>,
-    landmarks: &[String],
-    workers: &Workers,
-) -> Result<Table> {
+pub fn read(bytes: &[u8], name: &str, options: &ReadOptions, workers: &Workers) -> Result<Table> {
     let text = &*decode(bytes);
-    let delimiter = delimiter.unwrap_or_else(|| sniff_delimiter(text));
+    let delimiter = options.delimiter.unwrap_or_else(|| sniff_delimiter(text));
 
     let mut records = Records::new(text, 0, delimiter);
     let (mut head, mut ends) = (Vec::new(), Vec::new());
@@ -72,7 +68,7 @@ pub fn read(
         head.push(records.record.iter().map(str::to_owned).collect::<Vec<_>>());
         ends.push(records.next_start());
     }
-    let header = grid::find_header(name, &head, landmarks)?;
+    let header = grid::find_header(name, &head, &options.landmarks)?;
     let names = grid::column_names(&head[header]);
 
     // A line break inside quotes may be taken for a part's start. The part before it then runs
@@ -81,7 +77,7 @@ pub fn read(
     while let Some(start) = next_line(text, starts[starts.len() - 1] + PART_BYTES) {
         starts.push(start);
     }
-    let read_parts = |starts: &[usize]| {
+    let read_parts = |starts: &[usize], numeric: &[bool]| {
         let mut line = 1 + line_breaks(&text[..starts[0]]);
         let spans = starts.iter().zip(starts[1..].iter().copied().chain([text.len()]));
         let spans = spans.map(|(&start, end)| {
@@ -90,19 +86,31 @@ pub fn read(
             (start..end, first_line..line)
         });
         workers.begin("reading", text.len());
-        workers.map(text.len() / 8, spans, |(span, lines)| {
+        workers.try_map(text.len() / 8, spans, |(span, lines)| {
             workers.advance(span.len())?;
-            read_part(text, name, delimiter, names.len(), span, lines)
+            Ok(read_part(text, name, delimiter, names.len(), span, lines)?.finish(numeric))
         })
     };
-    let mut parts = read_parts(&starts).into_iter().collect::<Result<Vec<_>>>();
-    if starts.len() > 1 && parts.is_err() {
-        parts = read_parts(&starts[..1]).into_iter().collect();
+    // Between commas and without quotes, a point can only be a decimal point.
+    let is_plain = delimiter == b',' && !text[starts[0]..].contains('"');
+    let wanted = |name: &String| {
+        let texts = options.text_columns.as_ref().filter(|_| is_plain && !is_index_leftover(name));
+        texts.is_some_and(|texts| !texts.iter().any(|text| same_name(text, name)))
+    };
+    let mut numeric: Vec<bool> = names.iter().map(wanted).collect();
+    let mut parts = match read_parts(&starts, &numeric) {
+        Err(_) if starts.len() > 1 => read_parts(&starts[..1], &numeric)?,
+        parts => parts?,
+    };
+    let mixed = grid::mixed_columns(&parts);
+    if !mixed.is_empty() {
+        mixed.into_iter().for_each(|column| numeric[column] = false);
+        parts = read_parts(&starts, &numeric)?;
     }
     let usual_decimal = (delimiter == b';').then_some(Decimal::Comma);
     let after_last = 1 + line_breaks(text) + u32::from(!text.ends_with('\n'));
     let body = 1 + line_breaks(&text[..starts[0]])..after_last;
-    grid::assemble(name, names, parts?, body, usual_decimal, workers)
+    grid::assemble(name, names, parts, body, usual_decimal, workers)
 }
 
 /// The start of the first line with content after byte `from`.

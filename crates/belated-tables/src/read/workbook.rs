@@ -48,7 +48,14 @@ pub(super) fn read(path: &Path, name: &str, options: &ReadOptions) -> Result<Tab
             .map_err(|problem| Place::file(name).row(u64::from(line)).error(problem))?;
     }
     let body = first_line + header as u32 + 1..first_line + chosen.height() as u32;
-    grid::assemble(name, names, vec![part], body, Some(Decimal::Point), &Workers::default())
+    grid::assemble(
+        name,
+        names,
+        vec![part.finish(&[])],
+        body,
+        Some(Decimal::Point),
+        &Workers::default(),
+    )
 }
 
 fn head(sheet: &Range<Data>) -> Vec<Vec<String>> {

@@ -11,7 +11,7 @@ use parquet::schema::types::ColumnPath;
 
 use crate::{Error, Result, Table, Workers};
 
-const GROUP_ROWS: usize = 1 << 19;
+const GROUP_ROWS: usize = 1 << 18;
 
 pub(super) fn write(
     table: &Table,
@@ -34,23 +34,29 @@ pub(super) fn write(
         ArrowWriter::try_new(out, schema.clone(), Some(properties.build())).map_err(failed)?;
     let (mut file, factory) = writer.into_serialized_writer().map_err(failed)?;
 
-    for (index, start) in (0..table.rows()).step_by(GROUP_ROWS).enumerate() {
+    let encode = |(index, start): (usize, usize)| {
         let rows = GROUP_ROWS.min(table.rows() - start);
-        let mut leaves = Vec::new();
-        for (field, column) in schema.fields().iter().zip(batch.columns()) {
-            leaves.extend(compute_leaves(field, &column.slice(start, rows)).map_err(failed)?);
-        }
-        let jobs = factory.create_column_writers(index).map_err(failed)?.into_iter().zip(&leaves);
-        let chunks = workers.try_map(rows * leaves.len(), jobs, |(mut writer, leaf)| {
-            writer.write(leaf).and_then(|()| writer.close()).map_err(failed)
+        let cells = rows * batch.num_columns();
+        let columns = schema.fields().iter().zip(batch.columns());
+        let leaves = workers.try_map(cells, columns, |(field, column)| {
+            compute_leaves(field, &column.slice(start, rows)).map_err(failed)
         })?;
+        let writers = factory.create_column_writers(index).map_err(failed)?;
+        workers.advance(rows)?;
+        workers.try_map(
+            cells,
+            writers.into_iter().zip(leaves.iter().flatten()),
+            |(mut writer, leaf)| writer.write(leaf).and_then(|()| writer.close()).map_err(failed),
+        )
+    };
+    let groups = (0..table.rows()).step_by(GROUP_ROWS).enumerate();
+    workers.pipeline(table.rows() * batch.num_columns(), groups, encode, |chunks| {
         let mut group = file.next_row_group().map_err(failed)?;
         chunks
             .into_iter()
             .try_for_each(|chunk| chunk.append_to_row_group(&mut group))
             .map_err(failed)?;
-        group.close().map_err(failed)?;
-        workers.advance(rows)?;
-    }
+        group.close().map(drop).map_err(failed)
+    })?;
     file.close().map(drop).map_err(failed)
 }

@@ -14,7 +14,7 @@ use crate::{Error, Result, Table, Workers};
 
 const PART_CELLS: usize = 1 << 16;
 /// How many parts are held in memory at once.
-const PARTS_AT_ONCE: usize = 64;
+const PARTS_AT_ONCE: usize = 16;
 
 enum Cells {
     Double(Float64Array),
@@ -72,7 +72,7 @@ pub(super) fn write(
     table: &Table,
     delimiter: u8,
     gzipped: bool,
-    mut out: impl Write,
+    mut out: impl Write + Send,
     name: &str,
     workers: &Workers,
 ) -> Result<()> {
@@ -100,13 +100,13 @@ pub(super) fn write(
     };
     let step = PART_CELLS.div_ceil(width.max(1));
     let starts: Vec<usize> = (0..rows.max(1)).step_by(step).collect();
-    for starts in starts.chunks(PARTS_AT_ONCE) {
+    let format_all = |starts: &[usize]| {
         let parts = starts.iter().map(|&start| start..rows.min(start + step));
-        for part in workers.try_map(rows * width, parts, format)? {
-            out.write_all(&part).map_err(Error::io(name))?;
-        }
-    }
-    Ok(())
+        workers.try_map(rows * width, parts, format)
+    };
+    workers.pipeline(rows * width, starts.chunks(PARTS_AT_ONCE), format_all, |parts| {
+        parts.iter().try_for_each(|part| out.write_all(part)).map_err(Error::io(name))
+    })
 }
 
 /// One member of a gzip file, which may have any number of them.

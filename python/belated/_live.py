@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from belated import _native
 from belated._frames import wrap
+from belated._report import Reporting
 from belated._result import Result
 from belated.errors import BelatedWarning, DataError
 
@@ -28,7 +29,7 @@ class Explanation(dict[str, Any]):
         return self._text
 
 
-class Combiner:
+class Combiner(Reporting):
     """Combines forecasts as they come, with the result of one backtest that knew the same.
 
     Each call changes the state completely or not at all, and may be repeated. A combiner in memory
@@ -133,6 +134,9 @@ class Combiner:
     def save(self, path: str | PathLike[str]) -> None:
         """Copies the state to a new file."""
         self._native.save(path)
+
+    def _report(self, brief: bool, series: str | None) -> _native.Report:
+        return self._native.report(brief, series, self._progress)
 
     def _call(self, cutoff: Any = None) -> _native.Options:
         return _native.Options({"cutoff": cutoff, "threads": self._options.get("threads")})

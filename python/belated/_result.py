@@ -5,15 +5,18 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from belated._report import Reporting, framed
 from belated.errors import OptionError, StateError
 
 if TYPE_CHECKING:
     from belated._frames import Frame
-    from belated._native import Outcome
+    from belated._native import Outcome, Report
 
 
-class Result:
+class Result(Reporting):
     """Combined forecasts with their account. Printing it gives the command's summary.
+
+    A notebook shows it as the report, which `to_html` writes and `plot` draws.
 
     Every table has the type of the frame that was passed in, and is made when first asked for.
     """
@@ -77,6 +80,12 @@ class Result:
 
     def __repr__(self) -> str:
         return self._text
+
+    def _report(self, brief: bool, series: str | None) -> Report:
+        return self._outcome.report(brief, series, False)
+
+    def _repr_html_(self) -> str | None:
+        return framed(self._report(True, None)) if self._source else None
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the finished tables."""

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use belated_tables::format::is_standard_stream;
 use belated_tables::read::{ReadOptions, read_table};
+use belated_tables::report::{self, Report, Size};
 use belated_tables::write::{Staged, check_writable, write_table};
 use belated_tables::{Batch, Combiner, Error, Options, Result, Summary, Workers, combine};
 
@@ -36,6 +37,9 @@ pub struct Combine {
     /// Write each series' certificate: excess_loss <= regret <= bound
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     certificates: Option<PathBuf>,
+    /// Write a page of answers and charts that opens offline
+    #[arg(long, value_name = "FILE.html", help_heading = "Output")]
+    report: Option<PathBuf>,
     /// Print the summary as JSON
     #[arg(long, help_heading = "Output")]
     json: bool,
@@ -46,6 +50,7 @@ pub struct Combine {
 impl Combine {
     pub fn run(mut self) -> Result<()> {
         self.options.keep_weights = self.weights.is_some();
+        self.options.keep_trace = self.report.is_some();
         self.check_paths()?;
         let workers = Workers::new(self.options.threads);
         let summary = with_progress(&workers, || self.work(&workers))?;
@@ -62,7 +67,7 @@ impl Combine {
     }
 
     fn outputs(&self) -> impl Iterator<Item = &Path> {
-        [&self.output, &self.weights, &self.certificates]
+        [&self.output, &self.weights, &self.certificates, &self.report]
             .into_iter()
             .flatten()
             .map(PathBuf::as_path)
@@ -77,7 +82,7 @@ impl Combine {
 
     fn work(&self, workers: &Workers) -> Result<Summary> {
         let live = self.state.as_deref().map(|path| Combiner::open(path, self.options.clone()));
-        let live = live.transpose()?;
+        let mut live = live.transpose()?;
         let reading = match &live {
             Some(live) => live.options()?.read_options()?,
             None => self.options.read_options()?,
@@ -92,8 +97,9 @@ impl Combine {
         // state is saved before any is written, so that no forecast gets out without being recorded.
         let stage = |path: &Option<PathBuf>| path.as_deref().map(Staged::create).transpose();
         let files = [stage(&self.weights)?, stage(&self.certificates)?, stage(&self.output)?];
-        let outcome = match (live, forecasts) {
-            (Some(mut live), forecasts) => live
+        let mut page = self.report.as_deref().map(report::stage).transpose()?;
+        let outcome = match (&mut live, forecasts) {
+            (Some(live), forecasts) => live
                 .run(Batch { forecasts, actuals, cutoff: None, reissue: self.reissue }, workers)?,
             (None, Some(forecasts)) => combine(forecasts, actuals, &self.options, workers)?,
             (None, None) => return Err(Error::Usage("name a table of forecasts".to_owned())),
@@ -103,7 +109,10 @@ impl Combine {
         let mut files: Vec<_> =
             files.into_iter().zip(tables).filter_map(|(file, table)| file.zip(table)).collect();
         files.iter_mut().try_for_each(|(file, table)| write_table(table, file, workers))?;
-        files.into_iter().try_for_each(|(file, _)| file.commit())?;
+        if let Some(page) = &mut page {
+            Report::new(&outcome, live.as_ref(), Size::FULL, workers)?.write(page)?;
+        }
+        files.into_iter().map(|(file, _)| file).chain(page).try_for_each(Staged::commit)?;
         Ok(outcome.summary)
     }
 }

@@ -7,6 +7,7 @@ use pyo3::types::PyDict;
 use crate::errors::{OptionError, Result};
 use crate::keywords::{self, in_keywords};
 use crate::loss::{self, Callables};
+use crate::report::Report;
 use crate::table::Table;
 use crate::watch::watch;
 
@@ -112,6 +113,18 @@ impl Outcome {
         let mut summary = self.0.summary.clone();
         (summary.warnings, summary.time_rule) = (self.warnings(), in_keywords(&summary.time_rule));
         Ok(pythonize::pythonize(py, &summary)?)
+    }
+
+    /// The report.
+    fn report(
+        &self,
+        brief: bool,
+        series: Option<String>,
+        progress: &Bound<PyAny>,
+    ) -> Result<Report> {
+        let (table, workers) = (&self.0.forecasts.table, Workers::default());
+        let work = || Report::new(&self.0, None, (brief, series), &workers);
+        watch(progress, &workers, table.rows() * table.names.len(), work)
     }
 
     /// What the user should probably change.

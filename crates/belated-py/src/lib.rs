@@ -10,6 +10,7 @@ mod learner;
 mod live;
 mod loss;
 mod replay;
+mod report;
 mod simulate;
 mod stored;
 mod table;
@@ -44,6 +45,8 @@ mod _native {
     use super::live::Combiner;
     #[pymodule_export]
     use super::replay::{delays, replay};
+    #[pymodule_export]
+    use super::report::Report;
     #[pymodule_export]
     use super::run_command;
     #[pymodule_export]

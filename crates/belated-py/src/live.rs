@@ -11,6 +11,7 @@ use pyo3::types::PyBytes;
 use crate::combine::{Options, Outcome};
 use crate::errors::Result;
 use crate::keywords::in_keywords;
+use crate::report::Report;
 use crate::table::Table;
 use crate::watch::{WORTH_WATCHING, watch};
 
@@ -88,6 +89,20 @@ impl Combiner {
     /// Every series' certificate, with its id as text.
     fn certificates(&self, call: &Options, progress: &Bound<PyAny>) -> Result<Table> {
         Ok(Table(self.run(None, None, call, false, progress)?.0.certificates()))
+    }
+
+    /// The report of all that the state has issued.
+    fn report(
+        &self,
+        brief: bool,
+        series: Option<String>,
+        progress: &Bound<PyAny>,
+    ) -> Result<Report> {
+        let workers = Workers::default();
+        let of_state = |it: &mut belated_tables::Combiner| {
+            Report::new(&it.report(&workers)?, Some(it), (brief, series), &workers)
+        };
+        watch(progress, &workers, WORTH_WATCHING, || self.with(of_state))
     }
 
     fn explain<'py>(

@@ -15,6 +15,7 @@ pub mod outcome;
 pub mod paths;
 mod plan;
 pub mod read;
+pub mod report;
 pub mod state;
 mod table;
 pub mod time;

@@ -135,6 +135,10 @@ pub struct Options {
     /// Whether to keep every row's weights.
     #[cfg_attr(feature = "clap", arg(skip))]
     pub keep_weights: bool,
+    /// Whether to note on the way what a report needs, which spares the report a replay.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    #[serde(skip)]
+    pub keep_trace: bool,
     /// How many threads to use (default: one per core); the result is the same for any number
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Output", value_name = "N"))]
     pub threads: Option<NonZero<usize>>,

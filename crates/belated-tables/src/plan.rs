@@ -3,6 +3,7 @@
 use belated::StandardLoss;
 use belated::ensemble::{Method, Settings};
 
+use crate::driver::Tracing;
 use crate::error::{listed, quoted};
 use crate::input::{Band, Forecasts};
 use crate::time::Lag;
@@ -42,6 +43,7 @@ pub struct Plan {
     pub is_pooled: bool,
     /// The model that certificates must speak of.
     pub against: Option<usize>,
+    pub(crate) tracing: Tracing,
 }
 
 impl Plan {
@@ -157,6 +159,7 @@ impl Plan {
             wait: options.wait.unwrap_or(DEFAULT_WAIT),
             is_pooled: can_pool,
             against: against.transpose()?,
+            tracing: Tracing::new(options.keep_trace, forecasts),
         })
     }
 

@@ -10,6 +10,7 @@ use belated::{Checkpoint, MAX_GRADIENT};
 use belated_tables::error::{listed, quoted};
 use belated_tables::number::{Content, Decimal, read_numbers};
 use belated_tables::read::{ReadOptions, read_table};
+use belated_tables::report::{self, Report};
 use belated_tables::write::{Staged, check_writable, write_table};
 use belated_tables::{Error, Result, Table, Workers, is_index_leftover};
 
@@ -103,24 +104,27 @@ impl Source {
 pub struct Output {
     outcomes: Option<Staged>,
     curves: Option<Staged>,
+    page: Option<Staged>,
 }
 
 impl Output {
     pub fn create(
         outcomes: Option<PathBuf>,
         curves: Option<PathBuf>,
+        page: Option<PathBuf>,
         source: &Source,
     ) -> Result<Self> {
-        let outputs = [&outcomes, &curves].into_iter().filter_map(Option::as_deref);
+        let outputs = [&outcomes, &curves, &page].into_iter().filter_map(Option::as_deref);
         belated_tables::paths::refuse_overlap(source.gradients.as_deref(), outputs)?;
         let stage = |path: PathBuf| check_writable(&path).and_then(|()| Staged::create(&path));
         Ok(Self {
             outcomes: outcomes.map(stage).transpose()?,
             curves: curves.map(stage).transpose()?,
+            page: page.as_deref().map(report::stage).transpose()?,
         })
     }
 
-    pub fn write(self, results: &Results, workers: &Workers) -> Result<()> {
+    pub fn write(mut self, results: &Results, workers: &Workers) -> Result<()> {
         let tables: [fn(&[Outcome]) -> Table; 2] = [outcome_table, curve_table];
         let mut files = [self.outcomes, self.curves];
         for (file, table) in files.iter_mut().zip(tables) {
@@ -133,7 +137,11 @@ impl Output {
                 None => {}
             }
         }
-        files.into_iter().flatten().try_for_each(Staged::commit)
+        if let Some(page) = &mut self.page {
+            let verdict = super::summary::verdict(&results.outcomes);
+            Report::of_simulation(results, &verdict).write(page)?;
+        }
+        files.into_iter().chain([self.page]).flatten().try_for_each(Staged::commit)
     }
 }
 

@@ -50,6 +50,9 @@ pub struct Arguments {
     /// Write the regret and bounds over time as a table
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     curves: Option<PathBuf>,
+    /// Write a page of charts that opens offline
+    #[arg(long, value_name = "FILE.html", help_heading = "Output")]
+    report: Option<PathBuf>,
     /// Print everything as JSON, in place of the summary
     #[arg(long, help_heading = "Output")]
     json: bool,
@@ -100,9 +103,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
         source,
         output,
         curves,
+        report,
         json,
     } = arguments;
-    let printed = [&output, &curves].into_iter().flatten().filter(|path| is_standard_stream(path));
+    let printed =
+        [&output, &curves, &report].into_iter().flatten().filter(|path| is_standard_stream(path));
     let printed = printed.count() + usize::from(json);
     if printed > 1 || (output.is_some() && output == curves) {
         return Err(Error::Usage(
@@ -112,7 +117,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if grid.lost.is_some() && !grid.pattern.iter().flatten().any(|&it| it == Pattern::Lossy) {
         return Err(Error::Usage("--lost needs --pattern lossy".into()));
     }
-    let (output, workers) = (Output::create(output, curves, &source)?, Workers::new(threads));
+    let (output, workers) =
+        (Output::create(output, curves, report, &source)?, Workers::new(threads));
     let base = experiment.map_or_else(Simulation::default, Experiment::simulation);
     let given = source.read(&workers)?.map(|given| vec![given]);
     let simulation = Simulation {

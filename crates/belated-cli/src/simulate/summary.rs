@@ -72,7 +72,7 @@ fn exponents(growth: &[Growth]) -> String {
     ])
 }
 
-fn verdict(outcomes: &[Outcome]) -> String {
+pub fn verdict(outcomes: &[Outcome]) -> String {
     let proved = || outcomes.iter().filter(|it| it.bound.is_some());
     let runs: usize = proved().map(|it| it.runs).sum();
     let mut text = match (proved().map(|it| it.violations).sum::<usize>(), runs) {

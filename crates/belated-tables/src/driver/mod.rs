@@ -13,15 +13,17 @@ mod run;
 mod seats;
 mod series;
 mod sink;
+mod trace;
 
 use belated::ensemble::Pool;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use inbox::Inbox;
-pub(crate) use rounds::partial_forecasts;
+pub(crate) use rounds::{Rounds, partial_forecasts};
 pub(crate) use series::Series;
 pub use series::{Counts, SeriesCertificate, SeriesResult};
 pub(crate) use sink::Sink;
+pub(crate) use trace::{Tracing, traces};
 
 use crate::input::{Actuals, Forecasts};
 use crate::state::Live;
@@ -65,6 +67,8 @@ impl<'a> Job<'a> {
             let playing = (0..series).filter(|&series| !self.rows(series).is_empty());
             playing.for_each(|series| members[pool_of(series)].push(series));
         }
+        let skips = |&series: &usize| self.plan.tracing.skips(series);
+        members.iter_mut().filter(|members| members.iter().all(skips)).for_each(Vec::clear);
         let mut results: Vec<Option<SeriesResult>> = vec![None; series];
         let mut histories = Vec::new();
         for (history, finished) in
@@ -74,6 +78,7 @@ impl<'a> Job<'a> {
             finished.into_iter().for_each(|(series, result)| results[series] = Some(result));
         }
         workers.try_map(cells, results.into_iter().enumerate(), |(series, result)| {
+            let result = result.or_else(|| skips(&series).then(SeriesResult::default));
             result.map_or_else(|| self.run_alone(series, &histories[pool_of(series)]), Ok)
         })
     }

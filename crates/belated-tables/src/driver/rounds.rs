@@ -11,7 +11,7 @@ const BLOCK_CELLS: usize = 1 << 14;
 const MIN_BLOCK_ROWS: usize = 16;
 
 /// Walks the rows of one series, round by round.
-pub(super) struct Rounds<'a> {
+pub(crate) struct Rounds<'a> {
     forecasts: &'a Forecasts,
     plan: &'a Plan,
     rows: &'a [u32],

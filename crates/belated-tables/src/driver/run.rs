@@ -8,6 +8,7 @@ use super::inbox::{Horizon, Inbox};
 use super::open::Open;
 use super::rounds::{Rounds, partial_forecasts};
 use super::series::{Series, SeriesResult};
+use super::trace::Trace;
 use crate::state::{Recorder, Round};
 use crate::{Error, Result};
 
@@ -26,6 +27,7 @@ pub(super) struct Run<'a> {
     /// A buffer for one level's weights.
     weights: Vec<f64>,
     unreported: usize,
+    trace: Trace,
 }
 
 impl<'a> Run<'a> {
@@ -48,6 +50,7 @@ impl<'a> Run<'a> {
             advice: Advice::default(),
             weights: Vec::new(),
             unreported: 0,
+            trace: Trace::new(job, number),
         })
     }
 
@@ -97,6 +100,7 @@ impl<'a> Run<'a> {
     pub fn play_issue(&mut self, pool: Option<&Pool>) -> Result<()> {
         let Job { forecasts, plan, sink, workers, .. } = self.job;
         let (mut played, mut step) = (0, 0);
+        let is_traced = self.trace.is_due(self.issue.len());
         while played < self.issue.len() {
             let series = &mut self.series;
             if let (true, Some(pool)) = (self.rounds.admit(&mut series.models) || played == 0, pool)
@@ -130,6 +134,7 @@ impl<'a> Run<'a> {
                 if !sink.weights.is_empty()
                     || self.recorder.is_some()
                     || self.next_cutoff().is_none()
+                    || is_traced && played + rows.len() == self.issue.len()
                 {
                     self.account(ticket, rows)?;
                 }
@@ -145,6 +150,13 @@ impl<'a> Run<'a> {
             self.unreported += rows.len();
             if self.unreported >= PROGRESS_ROWS {
                 workers.advance(std::mem::take(&mut self.unreported))?;
+            }
+        }
+        // The last issue's snapshot is the result itself.
+        if is_traced && self.next_cutoff().is_some() {
+            self.trace.snapshots.push(self.series.result(plan));
+            if sink.weights.is_empty() {
+                self.series.latest.0.clear();
             }
         }
         Ok(())
@@ -194,6 +206,6 @@ impl<'a> Run<'a> {
         }
         self.series.ensemble.set_teaching(false);
         self.series.take_queue(self.job.plan, Horizon::END, |_| false)?;
-        Ok(self.series.result(self.job.plan))
+        Ok(SeriesResult { trace: self.trace.snapshots, ..self.series.result(self.job.plan) })
     }
 }

@@ -78,6 +78,8 @@ pub struct SeriesResult {
     pub outstanding: usize,
     /// Its latest cutoff.
     pub cutoff: Option<i64>,
+    /// What its result was just after some of its issues, if it was traced.
+    pub(crate) trace: Vec<SeriesResult>,
 }
 
 /// A series' certificate against one model: `excess_loss <= regret <= bound`.
@@ -263,6 +265,7 @@ impl Series {
             cutoff: self.cutoff(),
             latest_weights: self.latest.0.clone(),
             latest_correction: self.latest.1,
+            trace: Vec::new(),
         }
     }
 }

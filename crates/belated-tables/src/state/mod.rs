@@ -8,6 +8,7 @@ mod envelope;
 mod explain;
 mod job;
 mod journal;
+mod past;
 mod recorder;
 mod settings;
 mod store;
@@ -216,7 +217,7 @@ impl Combiner {
         self.require(|store| explain::overview(store, &self.given, workers))
     }
 
-    fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         match &self.home {
             Home::File(_, name) => name,
             Home::Memory(store) => &store.name,

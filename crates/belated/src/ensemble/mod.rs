@@ -17,7 +17,7 @@ pub use round::{
     Interval, Issued, Level, MAX_LEVELS, MAX_MODELS, MAX_ROW_WEIGHT, MAX_VALUE, Question,
     is_present,
 };
-pub use scoreboard::{Coverage, Scoreboard, Tally};
+pub use scoreboard::{Coverage, Scoreboard, Tally, averages};
 pub use settings::{Method, Settings};
 
 use crate::error::require;

@@ -148,6 +148,12 @@ impl Scoreboard {
     }
 }
 
+/// The mean and the median of the forecasts that are not NaN, as a [`Scoreboard`] takes them.
+pub fn averages(forecasts: &[f64], scratch: &mut Vec<f64>) -> Option<[f64; 2]> {
+    let (count, sum) = count_and_sum(forecasts);
+    (count > 0.0).then(|| [sum / count, median(forecasts, count, scratch)])
+}
+
 /// The intervals between the levels `q` and `1 - q` of a round.
 #[inline]
 fn mirrored(issued: &Issued) -> impl Iterator<Item = Interval> {

@@ -139,7 +139,8 @@ def speed(command: str, rows: int, folder: Path) -> None:
     mixed.write_parquet(folder / "mixed.parquet")
     print("| input | belated wall, CPU (s) | VW wall, CPU (s) | times faster |")
     print("|---" * 4 + "|")
-    for name in "mixed.vw categories.vw numbers.vw small.vw mixed.csv mixed.parquet".split():
+    texts = ["mixed.vw", "categories.vw", "numbers.vw", "small.vw"]
+    for name in [*texts, "mixed.csv", "mixed.parquet"]:
         path, ours, theirs = folder / name, [], []
         for _ in range(3):
             ours.append(run_belated(command, path, "--loss", "logistic", "--delay", DELAY))

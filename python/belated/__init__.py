@@ -7,6 +7,7 @@ its regret beside its result.
 # Nothing here imports numpy or a dataframe library, so that the command starts at once.
 from belated import theory
 from belated._combine import combine
+from belated._linear import LinearModel
 from belated._live import Combiner, Explanation
 from belated._loss import Loss
 from belated._native import Certificate, Learner, Ticket, __version__
@@ -30,6 +31,7 @@ __all__ = [
     "DataError",
     "Explanation",
     "Learner",
+    "LinearModel",
     "Loss",
     "OptionError",
     "Replay",

@@ -7,6 +7,7 @@ mod errors;
 mod interchange;
 mod keywords;
 mod learner;
+mod linear;
 mod live;
 mod loss;
 mod replay;
@@ -41,6 +42,8 @@ mod _native {
     use super::combine::{Options, Outcome, combine};
     #[pymodule_export]
     use super::learner::{Certificate, Learner, Ticket};
+    #[pymodule_export]
+    use super::linear::Linear;
     #[pymodule_export]
     use super::live::Combiner;
     #[pymodule_export]

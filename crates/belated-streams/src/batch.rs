@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use belated::linear::Feature;
+use belated::linear::{Feature, Model};
 use belated_tables::time::Clock;
 
 /// What a stream says of one example, besides its features and id.
@@ -71,6 +71,14 @@ impl Batch {
     #[inline]
     pub fn id(&self, at: usize) -> &[u8] {
         &self.ids[self.spans[at][1].clone()]
+    }
+
+    /// Has `model` fetch what the examples after this one need.
+    #[inline]
+    pub fn expect_after(&self, at: usize, model: &Model) {
+        if at + 2 < self.examples.len() {
+            model.expect(self.features(at + 1), self.features(at + 2));
+        }
     }
 
     /// Empties the batch and keeps its buffers.

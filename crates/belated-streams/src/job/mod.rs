@@ -148,9 +148,7 @@ impl Run<'_> {
         self.stream.set_clock(batch.clock).map_err(|it| Place::file(&self.name).error(it))?;
         self.open_labels()?;
         for (at, example) in batch.examples.iter().enumerate() {
-            if at + 2 < batch.examples.len() {
-                self.stream.model().expect(batch.features(at + 1), batch.features(at + 2));
-            }
+            batch.expect_after(at, self.stream.model());
             let prediction = self.predict(batch, at).map_err(|error| match error {
                 Error::Usage(problem) => self.format.error(&self.name, example.line, problem),
                 other => other,

@@ -3,6 +3,7 @@
 mod arrivals;
 mod matcher;
 mod state;
+mod unnamed;
 
 use std::collections::BTreeMap;
 
@@ -17,6 +18,7 @@ pub(crate) use matcher::{Matcher, Tally};
 use crate::read::Columns;
 use crate::{Example, Moments};
 use arrivals::{Arrival, Arrivals};
+use unnamed::Unnamed;
 
 /// Without a window, the oldest example expires once more than this many await a label by id.
 pub const MAX_WAITING: usize = 1_000_000;
@@ -79,6 +81,7 @@ pub struct Stream {
     arrivals: Arrivals,
     /// The others, by round, which is also the order of their deadlines.
     waiting: BTreeMap<u64, Waiting>,
+    unnamed: Unnamed,
     /// The round of each id in either.
     #[serde(skip)]
     rounds: foldhash::HashMap<Box<[u8]>, u64>,
@@ -104,6 +107,7 @@ impl Stream {
             counts: Counts::default(),
             arrivals: Arrivals::default(),
             waiting: BTreeMap::new(),
+            unnamed: Unnamed::default(),
             rounds: Default::default(),
         })
     }
@@ -151,6 +155,9 @@ impl Stream {
     /// The moments of the next example, where time is counted in examples.
     #[inline]
     pub fn next_moments(&self) -> Result<Moments> {
+        if self.clock.is_some() {
+            return Err(Error::State("this model's examples have times, so new ones need them too; give them to belated learn".to_owned()));
+        }
         let asked = self.counts.examples as i64;
         let after = |examples: u32| asked + i64::from(examples) + 1;
         let window = self.timing.window.as_ref().map(|Window { length, .. }| {
@@ -254,14 +261,6 @@ impl Stream {
     /// Predicts for an example that the stream takes no note of.
     pub fn peek(&mut self, features: &[Feature], offset: f64) -> Result<f64> {
         Ok(self.model.peek(features, offset)?)
-    }
-
-    /// Predicts and at once learns, for an example that was not held. No time passes.
-    pub fn learn_now(&mut self, features: &[Feature], label: f64, weight: f64) -> Result<f64> {
-        self.model.settings().label(label, weight)?;
-        let (ticket, prediction) = self.model.predict(features, 0.0)?;
-        self.model.learn(ticket, label, weight)?;
-        Ok(prediction)
     }
 
     /// Learns at once from the label of a waiting example, or with `None` gives up on it. `weight`

@@ -32,7 +32,9 @@ impl Stream {
 
     /// Writes the state to a file that takes its place only when committed.
     pub fn stage(&mut self, file: &mut Staged) -> Result<()> {
-        file.write_all(&self.to_bytes()?).map_err(Error::io(file.path().display()))
+        file.write_all(&self.to_bytes()?)
+            .and_then(|()| file.sync())
+            .map_err(Error::io(file.path().display()))
     }
 
     /// Reads a state file, if there is one. Other runs are kept from it until the handle is dropped.

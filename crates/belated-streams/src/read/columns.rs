@@ -155,7 +155,8 @@ impl Columns {
             return Ok(None);
         }
         if forced || !table.is_typed() {
-            let numeric = value_type.is_numeric() && !forced;
+            let is_coded = matches!(table.columns[column].data_type(), DataType::Dictionary(..));
+            let numeric = value_type.is_numeric() && !forced && !is_coded;
             return Ok(Some(if numeric { Kind::Number } else { Kind::Category }));
         }
         let cells = table.text(column)?;
@@ -292,6 +293,20 @@ impl Rows {
         let ids = id.map(|column| cell_texts(table, column)).transpose()?;
         columns.kinds.extend(kinds.iter().map(|&(at, kind)| (table.names[at].clone(), kind)));
         Ok(Self { features, labels, weights: weight.zip(weights), ids })
+    }
+
+    /// Reads a frame's features alone: its labels, ids and weights come apart from it.
+    pub fn of_features(table: &mut Table, columns: &mut Columns) -> Result<Self> {
+        let roles = [columns.target(table).ok(), columns.id(table).ok()].into_iter().flatten();
+        for column in roles {
+            table.columns[column] = arrow_array::new_null_array(&DataType::Null, table.rows());
+        }
+        columns.id = columns.id.take().filter(|name| table.find(name).is_some());
+        columns.ignore.extend(columns.weight.take());
+        // They may name the keys of dicts, or columns that only some frames have.
+        columns.ignore.retain(|name| table.find(name).is_some());
+        columns.categorical.retain(|name| table.find(name).is_some());
+        Self::new(table, columns, &Spelling::default(), false)
     }
 
     /// A row's label and weight, and its id.

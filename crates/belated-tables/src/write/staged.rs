@@ -37,6 +37,11 @@ impl Staged {
         &self.path
     }
 
+    /// Waits until what was written is on the disk, so that a power cut cannot leave an empty file.
+    pub fn sync(&self) -> io::Result<()> {
+        if let Sink::Beside(file, _) = &self.sink { file.as_file().sync_all() } else { Ok(()) }
+    }
+
     /// Puts the finished file in its place.
     pub fn commit(mut self) -> Result<()> {
         let failed = Error::io(self.path.display().to_string());

@@ -165,6 +165,12 @@ impl Encoder {
         Ok(Self { interactions: interactions.to_vec(), ..Self::default() })
     }
 
+    /// Whether groups matter.
+    #[inline]
+    pub fn has_interactions(&self) -> bool {
+        !self.interactions.is_empty()
+    }
+
     /// Starts an example.
     #[inline]
     pub fn clear(&mut self) {
@@ -175,7 +181,7 @@ impl Encoder {
     /// Starts a group: the features that follow belong to it. Only interactions look at groups.
     #[inline]
     pub fn group(&mut self, name: &[u8]) {
-        if self.interactions.is_empty() {
+        if !self.has_interactions() {
             return;
         }
         let sides = [0, 1].map(|side| {

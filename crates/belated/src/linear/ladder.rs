@@ -206,13 +206,13 @@ impl Ladder {
         });
     }
 
-    /// The weight of each slot in the next prediction, the intercept's without the base.
-    pub fn weights(&self, settings: &Settings) -> Vec<f64> {
-        let penalty = penalty(settings);
+    /// A slot's weight in the next prediction; the intercept's is without the base.
+    pub fn weight(&self, settings: &Settings, slot: usize) -> f64 {
+        let (cell, penalty) = (&self.cells[slot], penalty(settings));
         dispatch!(Level::new(), simd => {
-            let shares = -f64x4::load_array(simd, self.mixer.mix.shares) * f64x4::load_array(simd, STEPS);
-            let weight = |cell: &Cell| (cell.pull(simd, penalty) * shares).reduce_sum() * cell.shrink;
-            self.cells.iter().map(weight).collect()
+            let load = |lanes| f64x4::load_array(simd, lanes);
+            let pull = cell.pull(simd, penalty) * load(STEPS) * load(self.mixer.mix.shares);
+            -pull.reduce_sum() * cell.shrink
         })
     }
 

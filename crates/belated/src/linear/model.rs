@@ -221,9 +221,19 @@ impl Model {
         let by_slot = self.slot_weights();
         let keyed = self.slots.keys().iter().copied().zip(by_slot[1..].iter().copied());
         Weights {
-            intercept: by_slot[0] + self.centre(),
+            intercept: self.intercept(),
             features: keyed.filter(|(_, weight)| *weight != 0.0).collect(),
         }
+    }
+
+    /// The present weight of one feature.
+    pub fn weight(&self, key: u32) -> f64 {
+        self.slots.find(key).map_or(0.0, |slot| self.slot_weight(slot))
+    }
+
+    /// The present constant term.
+    pub fn intercept(&self) -> f64 {
+        self.slot_weight(0) + self.centre()
     }
 
     /// The regret to the present weights, had they been known from the start, with its bound.
@@ -247,12 +257,16 @@ impl Model {
         if self.settings.method == Method::Auto { self.labels.centre } else { 0.0 }
     }
 
-    fn slot_weights(&self) -> Vec<f64> {
+    fn slot_weight(&self, slot: usize) -> f64 {
         match &self.learner {
-            Learner::Auto(ladder) => ladder.weights(&self.settings),
-            Learner::Ftrl(plain) => plain.weights(&self.settings, &self.labels),
-            Learner::Omd(plain) => plain.weights(&self.settings, &self.labels),
+            Learner::Auto(ladder) => ladder.weight(&self.settings, slot),
+            Learner::Ftrl(plain) => plain.weight(&self.settings, &self.labels, slot),
+            Learner::Omd(plain) => plain.weight(&self.settings, &self.labels, slot),
         }
+    }
+
+    fn slot_weights(&self) -> Vec<f64> {
+        (0..self.slots.len()).map(|slot| self.slot_weight(slot)).collect()
     }
 
     fn slot_certificate(&self, u: &[f64]) -> Certificate {

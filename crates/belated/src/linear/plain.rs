@@ -74,10 +74,9 @@ impl<C: Coordinate> Plain<C> {
         }
     }
 
-    pub fn weights(&self, settings: &Settings, labels: &Labels) -> Vec<f64> {
-        let (limits, alpha) = (settings.limits(), self.alpha(settings, labels));
-        let weight = |(learner, size): &(C, f64)| learner.play(limits, alpha(size.max(1e-60)));
-        self.cells.iter().map(|cell| weight(cell).weight).collect()
+    pub fn weight(&self, settings: &Settings, labels: &Labels, slot: usize) -> f64 {
+        let (learner, size) = &self.cells[slot];
+        learner.play(settings.limits(), self.alpha(settings, labels)(size.max(1e-60))).weight
     }
 
     pub fn certificate(&self, settings: &Settings, u: &[f64]) -> Certificate {

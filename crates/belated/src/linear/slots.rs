@@ -53,6 +53,14 @@ impl Slots {
         features.iter().map(move |feature| slot(feature).copied().unwrap_or(0))
     }
 
+    /// The slot of a key, if it has been seen.
+    pub fn find(&self, key: u32) -> Option<usize> {
+        match self.index.get((key & self.mask) as usize) {
+            Some(&slot) => (slot > 0).then_some(slot as usize),
+            None => self.keys.iter().position(|&own| own == key & self.mask).map(|at| at + 1),
+        }
+    }
+
     /// The most slots there can be.
     pub fn limit(&self) -> usize {
         self.mask as usize + 2

@@ -84,9 +84,9 @@ def test_the_first_format_still_loads():
 def test_foreign_bytes_are_refused():
     restore, (state,), _ = belated.Learner("dorm", dim=2).__reduce__()
     for given, message in [
-        (b"", "not a saved"),
-        (b"something else entirely", "not a saved"),
-        (state.replace(b"Learner\x01", b"Learner\x09"), "saved in format 9"),
+        (b"", "not the state of a Learner"),
+        (b"something else entirely", "not the state of a Learner"),
+        (state.replace(b"Learner\x01", b"Learner\x09"), "saved by a later version"),
         (state[:-1], "damaged"),
         (state[:-1] + bytes([state[-1] ^ 1]), "damaged"),
     ]:

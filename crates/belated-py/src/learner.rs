@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use belated::{Context, Recipe};
 use belated_tables::outcome::significant;
+use belated_tables::state::Envelope;
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple, PyType};
@@ -13,10 +14,11 @@ use serde::{Deserialize, Serialize};
 use crate::arrays::{Vector, optional, vector};
 use crate::errors::{Result, TicketError};
 use crate::keywords;
-use crate::stored::Format;
 
-const LEARNER: Format = Format { kind: "belated.Learner", version: 1 };
-const TICKET: Format = Format { kind: "belated.Ticket", version: 1 };
+/// The formats of pickles. Any change to what they hold needs a new version.
+const LEARNER: Envelope = Envelope { title: b"belated.Learner", version: 1, owner: "a Learner" };
+const TICKET: Envelope = Envelope { title: b"belated.Ticket", version: 1, owner: "a Ticket" };
+const PICKLE: &str = "the pickle";
 
 /// The recipe that `text` names, with `keywords` on top.
 pub fn recipe(text: &str, dim: &Bound<PyAny>, keywords: Option<&Bound<PyDict>>) -> Result<Recipe> {
@@ -230,7 +232,7 @@ impl Learner {
 
     /// The hint goes as pickle's state, so that it may refer back to the learner.
     fn __reduce__<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyTuple>> {
-        let (restore, bytes) = reduce(py.get_type::<Self>(), &LEARNER, &self.state)?;
+        let (restore, bytes) = reduce(py.get_type::<Self>(), LEARNER, &self.state)?;
         Ok((restore, bytes, self.hint.as_ref().map(|hint| (hint,))).into_pyobject(py)?)
     }
 
@@ -240,7 +242,7 @@ impl Learner {
 
     #[classmethod]
     fn _restore(_: &Bound<PyType>, bytes: &[u8]) -> Result<Self> {
-        Ok(Self { state: LEARNER.read(bytes)?, hint: None })
+        Ok(Self { state: LEARNER.open(bytes, PICKLE)?, hint: None })
     }
 
     fn __traverse__(&self, visit: PyVisit) -> std::result::Result<(), PyTraverseError> {
@@ -264,11 +266,14 @@ impl Learner {
 
 fn reduce<'py>(
     class: Bound<'py, PyType>,
-    format: &Format,
+    format: Envelope,
     state: &impl Serialize,
 ) -> Result<Reduced<'py>> {
     let py = class.py();
-    Ok((class.getattr("_restore")?, PyTuple::new(py, [format.write(py, state)?])?))
+    Ok((
+        class.getattr("_restore")?,
+        PyTuple::new(py, [pyo3::types::PyBytes::new(py, &format.seal(state)?)])?,
+    ))
 }
 
 /// Names one round, so that its feedback can come later. It can be hashed, sorted and pickled.
@@ -292,12 +297,12 @@ impl Ticket {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> Result<Reduced<'py>> {
-        reduce(py.get_type::<Self>(), &TICKET, self)
+        reduce(py.get_type::<Self>(), TICKET, self)
     }
 
     #[classmethod]
     fn _restore(_: &Bound<PyType>, bytes: &[u8]) -> Result<Self> {
-        TICKET.read(bytes)
+        Ok(TICKET.open(bytes, PICKLE)?)
     }
 }
 

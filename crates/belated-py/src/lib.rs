@@ -13,7 +13,6 @@ mod loss;
 mod replay;
 mod report;
 mod simulate;
-mod stored;
 mod table;
 mod theory;
 mod watch;

@@ -1,7 +1,5 @@
 //! `belated.replay`.
 
-use std::sync::mpsc::{RecvTimeoutError, channel};
-
 use belated::{Delay, ReplayOptions};
 use belated_tables::Workers;
 use numpy::PyArray1;
@@ -11,7 +9,7 @@ use pyo3::types::PyDict;
 use crate::arrays::{Matrix, matrix, optional, rows, vector};
 use crate::errors::{DataError, Result};
 use crate::learner::{Certificate, Learner, Ticket};
-use crate::watch::{REFRESH, WORTH_WATCHING, watch};
+use crate::watch::watch;
 
 /// One delay for all rounds, or one for each.
 #[derive(IntoPyObject)]
@@ -89,23 +87,19 @@ pub fn replay<'py>(
 
     // A copy plays, so that an interrupted call leaves the learner as it was.
     let (mut copy, cells) = (state.learner.clone(), gradients.len());
-    let work = move || {
-        let options = ReplayOptions {
-            hints: hints.as_deref(),
-            confidences: confidences.as_deref(),
-            comparator: comparator.as_deref(),
-            checkpoints,
-            discard_plays: false,
-        };
-        belated::replay(&mut copy, &gradients, delays.view(), &options).map(|run| (run, copy))
+    let options = ReplayOptions {
+        hints: hints.as_deref(),
+        confidences: confidences.as_deref(),
+        comparator: comparator.as_deref(),
+        checkpoints,
+        discard_plays: false,
     };
     let workers = Workers::default();
-    workers.begin("replaying", 0);
-    let (run, played) = watch(progress, &workers, cells, || match cells < WORTH_WATCHING {
-        true => work(),
-        false => until_cancelled(&workers, work),
-    })?;
-    state.learner = played;
+    workers.begin("replaying", cells / dim);
+    let proceed = |rounds| workers.advance(rounds).is_ok();
+    let work = || belated::replay_watched(&mut copy, &gradients, delays.view(), &options, proceed);
+    let run = watch(progress, &workers, cells, work)?;
+    state.learner = copy;
 
     let curve = PyDict::new(py);
     let column = |of: fn(&belated::Checkpoint) -> Option<f64>| {
@@ -121,21 +115,4 @@ pub fn replay<'py>(
         curve,
         lost: run.lost.into_iter().map(|round| state.ticket(round)).collect(),
     })
-}
-
-/// Waits for work that has no check for cancellation in its loop. If the job is cancelled, the work
-/// runs out on its own thread and its result is dropped.
-fn until_cancelled<T: Send + 'static>(
-    workers: &Workers,
-    work: impl FnOnce() -> belated::Result<T> + Send + 'static,
-) -> belated::Result<T> {
-    let (working, finished) = channel::<()>();
-    let worker = std::thread::spawn(move || {
-        let _working = working;
-        work()
-    });
-    while finished.recv_timeout(REFRESH) == Err(RecvTimeoutError::Timeout) {
-        workers.advance(0).map_err(|_| belated::Error::Cancelled)?;
-    }
-    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

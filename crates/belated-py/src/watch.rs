@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use crate::errors::{Raised, Result};
 
 /// How often signals are looked at.
-pub const REFRESH: Duration = Duration::from_millis(100);
+const REFRESH: Duration = Duration::from_millis(100);
 /// Work on fewer cells is over before anyone could interrupt it, and is spared a thread's start.
 pub const WORTH_WATCHING: usize = 30_000;
 

@@ -59,5 +59,5 @@ pub use learner::{Context, Learner};
 pub use loss::{ErrorShape, Loss, StandardLoss};
 pub use outstanding::Ticket;
 pub use recipe::{Algorithm, Recipe, Schedule, Shape};
-pub use replay::{Checkpoint, Delay, Replay, ReplayOptions, replay};
+pub use replay::{Checkpoint, Delay, Replay, ReplayOptions, replay, replay_watched};
 pub use tuning::{History, Rule, Tuning};

@@ -99,6 +99,19 @@ pub fn replay<L: Optimistic>(
     delay: Delay,
     options: &ReplayOptions,
 ) -> Result<Replay> {
+    replay_watched(learner, gradients, delay, options, |_| true)
+}
+
+/// As [`replay`], telling `watch` now and then how many more rounds are done. Once it returns false,
+/// the learner stays where it has got to and the call fails with [`Error::Cancelled`].
+pub fn replay_watched<L: Optimistic>(
+    learner: &mut Learner<L>,
+    gradients: &[f64],
+    delay: Delay,
+    options: &ReplayOptions,
+    watch: impl Fn(usize) -> bool,
+) -> Result<Replay> {
+    const WATCHED_ROUNDS: usize = 64;
     let dim = learner.dim();
     let rounds = check_rows("gradient", gradients, dim)?;
     let context = |round: usize| Context {
@@ -120,6 +133,9 @@ pub fn replay<L: Optimistic>(
     let (mut tickets, mut curve) = (Vec::with_capacity(rounds), Vec::new());
     let checkpoints = options.checkpoints.min(rounds) as u128;
     for round in 0..rounds {
+        if (round + 1) % WATCHED_ROUNDS == 0 && !watch(WATCHED_ROUNDS) {
+            return Err(Error::Cancelled);
+        }
         let (ticket, play) = learner.play_checked(context(round));
         tickets.push(ticket);
         if !options.discard_plays {

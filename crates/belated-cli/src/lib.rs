@@ -2,6 +2,7 @@
 
 mod combine;
 mod explain;
+mod hub;
 mod learn;
 mod progress;
 mod simulate;
@@ -25,6 +26,7 @@ struct Arguments {
 enum Command {
     Combine(Box<combine::Combine>),
     Explain(explain::Explain),
+    Hub(Box<hub::Hub>),
     Learn(Box<learn::Arguments>),
     Simulate(Box<simulate::Arguments>),
 }
@@ -34,6 +36,7 @@ impl Command {
         match self {
             Self::Combine(arguments) => arguments.run(),
             Self::Explain(arguments) => arguments.run(),
+            Self::Hub(arguments) => arguments.run(),
             Self::Learn(arguments) => arguments.run(),
             Self::Simulate(arguments) => simulate::run(*arguments),
         }

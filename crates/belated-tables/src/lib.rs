@@ -7,6 +7,7 @@ mod combine;
 mod driver;
 pub mod error;
 pub mod format;
+pub mod hub;
 pub mod input;
 mod loss;
 pub mod number;

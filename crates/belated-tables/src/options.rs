@@ -19,6 +19,8 @@ macro_rules! choices {
         )
     };
 }
+#[cfg(feature = "clap")]
+pub(crate) use choices;
 
 /// How to combine a table of forecasts. Every option has a default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

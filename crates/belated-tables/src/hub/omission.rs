@@ -1,0 +1,71 @@
+//! Who was left out of the ensemble, and why.
+
+use serde::Serialize;
+
+/// Why forecasts are not in the ensemble. The faults come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// A file's name or place is not that of a submission.
+    Misnamed,
+    /// A file cannot be read as a submission, or a model's metadata as YAML.
+    Broken,
+    /// Some of a file's forecasts break the hub's rules.
+    Invalid,
+    /// The submission lacks a task, because the models gave only part of what the hub requires.
+    Incomplete,
+    /// An exclusion covers them.
+    Excluded,
+    /// The model is an ensemble of the hub's models.
+    Ensemble,
+    /// The options choose other models.
+    NotChosen,
+    /// The model has no file for a round after its first.
+    Absent,
+}
+
+impl Reason {
+    /// Its name in tables and JSON.
+    pub fn name(self) -> &'static str {
+        [
+            "misnamed",
+            "broken",
+            "invalid",
+            "incomplete",
+            "excluded",
+            "ensemble",
+            "not_chosen",
+            "absent",
+        ][self as usize]
+    }
+
+    /// Whether something is wrong that someone should mend.
+    pub fn is_fault(self) -> bool {
+        self <= Self::Incomplete
+    }
+}
+
+/// One line of the table of who was left out.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Omission {
+    /// Why.
+    pub reason: Reason,
+    /// The model.
+    pub model_id: String,
+    /// The round; `None` for all rounds, or if a file's name does not say.
+    pub round: Option<String>,
+    /// The particulars: for a fault, the file, the row and the value.
+    pub detail: String,
+}
+
+impl Omission {
+    pub(super) fn new(
+        reason: Reason,
+        model: &str,
+        round: Option<&str>,
+        detail: impl Into<String>,
+    ) -> Self {
+        let (model_id, round) = (model.to_owned(), round.map(str::to_owned));
+        Self { reason, model_id, round, detail: detail.into() }
+    }
+}

@@ -7,6 +7,7 @@ its regret beside its result.
 # Nothing here imports numpy or a dataframe library, so that the command starts at once.
 from belated import theory
 from belated._combine import combine
+from belated._hub import HubResult, hub
 from belated._linear import LinearModel
 from belated._live import Combiner, Explanation
 from belated._loss import Loss
@@ -30,6 +31,7 @@ __all__ = [
     "Combiner",
     "DataError",
     "Explanation",
+    "HubResult",
     "Learner",
     "LinearModel",
     "Loss",
@@ -42,6 +44,7 @@ __all__ = [
     "TicketError",
     "__version__",
     "combine",
+    "hub",
     "replay",
     "simulate",
     "theory",

@@ -64,13 +64,7 @@ impl Hub {
         let found = hub(&self.dir, &self.options, workers)?;
         let summary = found.summary;
         if let Some(submission) = &summary.submission {
-            let path = self.output.get_or_insert_default();
-            let spelled = path.to_string_lossy();
-            if spelled.is_empty() || spelled.ends_with(std::path::is_separator) || path.is_dir() {
-                std::fs::create_dir_all(&path)
-                    .map_err(belated_tables::Error::io(path.display()))?;
-                path.push(&submission.file_name);
-            }
+            self.output = Some(submission.destination(&self.output.take().unwrap_or_default())?);
         }
         crate::paths::refuse_overlap(found.inputs.iter().map(PathBuf::as_path), self.outputs())?;
 

@@ -4,6 +4,7 @@
 mod arrays;
 mod combine;
 mod errors;
+mod hub;
 mod interchange;
 mod keywords;
 mod learner;
@@ -39,6 +40,8 @@ fn run_command(py: Python, args: Vec<OsString>) -> u8 {
 mod _native {
     #[pymodule_export]
     use super::combine::{Options, Outcome, combine};
+    #[pymodule_export]
+    use super::hub::{Hub, hub};
     #[pymodule_export]
     use super::learner::{Certificate, Learner, Ticket};
     #[pymodule_export]

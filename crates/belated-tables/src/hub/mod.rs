@@ -84,7 +84,7 @@ pub fn hub(folder: &Path, options: &HubOptions, workers: &Workers) -> Result<Hub
     let truth = Truth::find(folder, config, options, until, workers)?;
     inputs.extend(truth.files.iter().chain(&options.exclusions).cloned());
 
-    let parts = Part::all(config, &season.questions, &roster, &truth, options, workers)?;
+    let parts = Part::all(config, &season.questions, &roster, &truth, round, options, workers)?;
     let mut rows = rows::issued(&parts, round);
     if let Some(round) = round {
         let dropped = submission::keep_complete(config, round, options, &mut rows)?;

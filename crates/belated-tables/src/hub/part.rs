@@ -51,12 +51,14 @@ impl OutputType {
 }
 
 impl<'a> Part<'a> {
-    /// Combines each target and output type that the options ask for.
+    /// Combines each target and output type that the options ask for, and that `round` has if one
+    /// is given.
     pub fn all(
         config: &Config,
         questions: &'a [Question],
         roster: &Roster,
         truth: &Truth,
+        round: Option<usize>,
         options: &HubOptions,
         workers: &Workers,
     ) -> Result<Vec<Self>> {
@@ -74,6 +76,7 @@ impl<'a> Part<'a> {
             )));
         }
         parts.retain(|(target, _), _| options.target.is_empty() || options.target.contains(target));
+        parts.retain(|_, own| round.is_none() || own.last().map(|it| it.task.round) == round);
         require_ids(config, truth, parts.values().flatten().copied())?;
 
         let combined = parts.into_iter().map(|((target, output), questions)| {

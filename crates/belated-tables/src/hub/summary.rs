@@ -1,6 +1,7 @@
 //! A hub's result in figures. This is what `--json` prints.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -19,7 +20,7 @@ use super::scores::{Standing, standings};
 use super::season::Season;
 use super::truth::Truth;
 use crate::outcome::{CertificateTotals, counted, names};
-use crate::{Counts, Table};
+use crate::{Counts, Error, Result, Table};
 
 /// How a hub's job went.
 #[derive(Clone, Debug, Serialize)]
@@ -63,6 +64,19 @@ pub struct Submission {
     pub rows: usize,
     /// Each model's mean weight over those rows, if it has any.
     pub weights: BTreeMap<String, f64>,
+}
+
+impl Submission {
+    /// Where to write it: `path`, or if that is a folder or ends like one, the file in it that the
+    /// hub expects. The folder is made if need be.
+    pub fn destination(&self, path: &Path) -> Result<PathBuf> {
+        let spelled = path.to_string_lossy();
+        if !(spelled.is_empty() || spelled.ends_with(std::path::is_separator) || path.is_dir()) {
+            return Ok(path.to_owned());
+        }
+        std::fs::create_dir_all(path).map_err(Error::io(path.display()))?;
+        Ok(path.join(&self.file_name))
+    }
 }
 
 /// How one output type of one target went.

@@ -101,7 +101,7 @@ impl Display for TargetSummary {
         let title = format!("{target}, {} output, from {models}", self.output_type.name());
         let mut splits = self.scores.chunk_by(|a, b| a.by == b.by);
         let Some(overall) = splits.next().filter(|it| it[0].group.is_none()) else {
-            return paragraph(f, &format!("{title}: no forecast has an actual yet."));
+            return paragraph(f, &format!("{title}: no forecast has an actual."));
         };
         let is_past = |it: &Standing| {
             it.by == "horizon" && it.group.as_ref().is_some_and(|it| it.starts_with('-'))
@@ -135,16 +135,18 @@ impl Display for TargetSummary {
         writeln!(f)?;
         paragraph(f, &verdict(overall))?;
         self.guarantee.iter().try_for_each(|guarantee| paragraph(f, guarantee))?;
-        match self.counts.too_late {
-            0 => Ok(()),
-            late => paragraph(
-                f,
-                &format!(
-                    "Note: {} came too late to be learned from (see --window).",
-                    counted(late, "revision")
-                ),
+        let notes = [
+            (
+                self.counts.partial_forecasts,
+                "forecast",
+                "with levels missing, used at the levels given",
             ),
-        }
+            (self.counts.too_late, "revision", "too late to be learned from (see --window)"),
+        ];
+        let mut notes = notes.into_iter().filter(|(count, ..)| *count > 0);
+        notes.try_for_each(|(count, noun, rest)| {
+            paragraph(f, &format!("Note: {} {rest}.", counted(count, noun)))
+        })
     }
 }
 

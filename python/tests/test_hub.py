@@ -1,0 +1,83 @@
+import json
+from datetime import date, timedelta
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import belated
+
+WEEKS = [date(2025, 1, 4) + timedelta(weeks=week) for week in range(8)]
+LEVELS = [0.25, 0.5, 0.75]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A hub of eight rounds, in which one team is right and two are too high."""
+    days = [str(day) for day in WEEKS]
+    ids = {"origin_date": days, "location": ["01"], "target_date": days}
+    quantile = {"output_type_id": {"required": LEVELS}, "value": {"type": "double"}}
+    task = {
+        "task_ids": {name: {"required": None, "optional": it} for name, it in ids.items()},
+        "output_type": {"quantile": quantile},
+    }
+    due = {"relative_to": "origin_date", "start": -6, "end": -3}
+    rounds = {"round_id_from_variable": True, "round_id": "origin_date", "submissions_due": due}
+    files = {
+        "hub-config/tasks.json": json.dumps({"rounds": [{**rounds, "model_tasks": [task]}]}),
+        "target-data/time-series.csv": "date,location,as_of,observation\n"
+        + "".join(f"{day},01,{day + timedelta(4)},{50 + at}\n" for at, day in enumerate(WEEKS)),
+    }
+    for model, bias in {"a-right": 0, "b-high": 10, "c-higher": 20}.items():
+        files[f"model-metadata/{model}.yml"] = "designated_model: true\n"
+        for at, day in enumerate(WEEKS):
+            rows = (f"{day},01,{day},quantile,{q},{48 + at + bias + 4 * q}\n" for q in LEVELS)
+            header = "origin_date,location,target_date,output_type,output_type_id,value\n"
+            files[f"model-output/{model}/{day}-{model}.csv"] = header + "".join(rows)
+    for name, text in files.items():
+        (tmp_path / "hub" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "hub" / name).write_text(text)
+    return tmp_path / "hub"
+
+
+def test_a_replay_is_the_commands(folder, python):
+    result = belated.hub(folder)
+    assert result.summary == json.loads(python("-m", "belated", "hub", folder, "--json"))
+    assert repr(result) == python("-m", "belated", "hub", folder).strip()
+    overall = result.scores.query("by == 'overall'").set_index("model_id")
+    assert overall.vs_median["belated-ensemble"] < 0.8
+    with pytest.raises(belated.OptionError, match="keep_weights=True"):
+        _ = result.weights
+
+
+@pytest.mark.parametrize(
+    ("frame", "kind"), [(None, pd.DataFrame), ("polars", pl.DataFrame), ("pyarrow", pa.Table)]
+)
+def test_tables_come_in_the_chosen_library(folder, frame, kind):
+    result = belated.hub(folder, frame=frame, keep_weights=True, exclude="b-high:2025-02-22")
+    tables = [result.forecasts, result.weights, result.left_out, result.scores]
+    assert all(isinstance(table, kind) for table in tables)
+    assert [len(table) for table in tables[:3]] == [24, 24, 1]
+
+
+def test_a_submission_is_written_under_the_hubs_name(folder, tmp_path):
+    exclusions = tmp_path / "exclusions.csv"
+    exclusions.write_text("model_id,from\nb-high,2025-02-01\n")
+    result = belated.hub(folder, round=WEEKS[6], deadline=-4, name="our-mix", exclusions=exclusions)
+    path = result.write(tmp_path)
+    assert path == tmp_path / "2025-02-15-our-mix.csv"
+    written = pd.read_csv(path, dtype={"location": str}, float_precision="round_trip")
+    assert list(written.location) == ["01"] * 3
+    assert list(written.value) == list(result.forecasts.value)
+    assert (result.weights["b-high"] == 0).all()
+
+
+def test_faults_warn_and_mistakes_raise(folder):
+    (folder / "model-output/b-high/2025-01-11-b-high.csv").write_text("")
+    with pytest.warns(belated.BelatedWarning, match="1 fault"):
+        assert list(belated.hub(folder).left_out.reason) == ["broken"]
+    with pytest.raises(belated.OptionError, match=r"deadline=.* after the round's date"):
+        belated.hub(folder, deadline=2)
+    with pytest.raises(belated.DataError, match=r"tasks\.json"):
+        belated.hub(folder / "model-output")

@@ -66,7 +66,10 @@ impl Hub {
         if let Some(submission) = &summary.submission {
             self.output = Some(submission.destination(&self.output.take().unwrap_or_default())?);
         }
-        crate::paths::refuse_overlap(found.inputs.iter().map(PathBuf::as_path), self.outputs())?;
+        belated_tables::paths::refuse_overlap(
+            found.inputs.iter().map(PathBuf::as_path),
+            self.outputs(),
+        )?;
 
         // Every file is written before any is put in place, so that a failure leaves none.
         let tables = [

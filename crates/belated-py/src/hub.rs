@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use belated_tables::Workers;
 use belated_tables::hub::HubOptions;
+use belated_tables::paths::refuse_overlap;
 use belated_tables::write::{Staged, write_table};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -47,6 +48,7 @@ impl Hub {
         let write = || -> belated_tables::Result<_> {
             let submission = self.0.summary.submission.as_ref();
             let path = submission.map(|it| it.destination(&path)).transpose()?.unwrap_or(path);
+            refuse_overlap(self.0.inputs.iter().map(PathBuf::as_path), [&*path])?;
             let mut file = Staged::create(&path)?;
             write_table(&self.0.forecasts, &mut file, &Workers::default())?;
             file.commit().map(|()| path)

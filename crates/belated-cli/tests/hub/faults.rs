@@ -14,6 +14,7 @@ fn a_misnamed_or_broken_file_is_never_a_skipped_week() {
     world.write(&file("c-wild", 7).replace(".csv", ".parquet"), "twin");
     world.remove(&file("c-wild", 8));
     world.write(&file("c-wild", 8).replace(".csv", ".parquet"), "not Parquet");
+    world.write(&file("c-wild", 9), &world.read(&file("c-wild", 9))[..100]);
     world.write("model-output/README.md", "No submission.");
 
     let left_out = world.left_out(&[]);
@@ -25,6 +26,7 @@ fn a_misnamed_or_broken_file_is_never_a_skipped_week() {
         ("b-high", 4, "broken", "not the round in the file's name"),
         ("b-high", 6, "broken", "no column \"location\""),
         ("c-wild", 8, "broken", "cannot be read as Parquet"),
+        ("c-wild", 9, "broken", "too few cells"),
         ("a-good", 1, "absent", "no file"),
     ];
     assert_eq!(left_out.len(), expected.len(), "{left_out:#?}");
@@ -35,7 +37,7 @@ fn a_misnamed_or_broken_file_is_never_a_skipped_week() {
             "{line}"
         );
     }
-    assert!(world.run(&[]).contains("left out for 7 faults"));
+    assert!(world.run(&[]).contains("left out for 8 faults"));
 }
 
 #[test]
@@ -92,6 +94,10 @@ fn an_exclusion_is_like_a_missing_file_from_its_date_on() {
     );
     let left_out = world.left_out(&["--exclusions", "out.csv"]);
     assert_eq!(left_out, [format!("b-high {date} excluded: wrong units (3 forecasts)")]);
+    world.write("out.csv", &format!("model_id,from,to,location\na-good,{},NA,NA\n", day(6, 0)));
+    assert_eq!(world.forecasts(&["--exclusions", "out.csv"]), without.forecasts(&[]));
+    world.write("out.csv", "model_id,from,to\na-good,,\n");
+    assert_eq!(world.left_out(&["--exclusions", "out.csv"]).len(), ROUNDS as usize);
     world.write("out.csv", "model_id,locaton\nb-high,US\n");
     world.refuses(&["--exclusions", "out.csv"], "locaton");
     world.refuses(&["--exclude", "nobody"], "choose from");

@@ -4,8 +4,9 @@ use std::fmt;
 
 use jiff::civil::{Date, date};
 
+use crate::input::clear_missing;
 use crate::time::{Clock, DAY, read_times};
-use crate::{Result, Table, Workers};
+use crate::{Error, Result, Table, Workers};
 
 /// Days since 1970.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,7 +52,16 @@ impl fmt::Display for Day {
 
 /// Reads a column as dates, with `None` for an empty cell.
 pub(super) fn dates(table: &mut Table, at: usize, workers: &Workers) -> Result<Vec<Option<Day>>> {
-    let times = read_times(table, &[at], None, workers)?.remove(0);
+    clear_missing(table, at)?;
+    // A hub's dates have one spelling, so there is no option to offer as the remedy.
+    let respelled = |error| match error {
+        Error::Input { place, problem } => {
+            let cause = problem.rsplit_once("; ").map_or(&*problem, |(cause, _)| cause);
+            place.error(format!("{cause}; write dates like 2025-01-31"))
+        }
+        other => other,
+    };
+    let times = read_times(table, &[at], None, workers).map_err(respelled)?.remove(0);
     let nulls = table.columns[at].logical_nulls();
     let is_set = |row: usize| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
     if times.clock() == Clock::Count && (0..table.rows()).any(is_set) {

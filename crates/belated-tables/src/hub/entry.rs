@@ -77,6 +77,11 @@ impl Entry {
         if table.rows() == 0 {
             return Err(table.place().error("has no rows"));
         }
+        if table.short_rows() > 0 {
+            return Err(table
+                .place()
+                .error("has a row with too few cells; check that it is whole"));
+        }
 
         let (mut entry, mut drafts) = (Self::default(), Vec::<Draft>::new());
         // The key is the cells and then the output type. Values that the hub lacks share one code.

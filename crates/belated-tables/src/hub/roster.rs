@@ -164,10 +164,7 @@ impl Exclusion {
         let model_at = require(&table, "model_id")?;
         let mut ends = [None, None];
         for (end, name) in ends.iter_mut().zip(["from", "to"]) {
-            let Some(at) = table.find(name) else { continue };
-            if table.columns[at].logical_null_count() < table.rows() {
-                *end = Some(dates(&mut table, at, workers)?);
-            }
+            *end = table.find(name).map(|at| dates(&mut table, at, workers)).transpose()?;
         }
         let mut filters = Vec::new();
         for (at, name) in table.names.iter().enumerate() {
@@ -190,7 +187,7 @@ impl Exclusion {
             let model = find(ids, cell(&models, row));
             let model = model.map_err(|problem| table.cell_place(row, model_at).error(problem))?;
             let [from, to] = ends.each_ref().map(|end| end.as_ref().and_then(|days| days[row]));
-            let given = filters.iter().filter(|(.., cells)| !cell(cells, row).is_empty());
+            let given = filters.iter().filter(|(.., cells)| !matches!(cell(cells, row), "" | "NA"));
             let cells = given.map(|(id, at, cells)| {
                 let code = config.ids[*id].code(cell(cells, row)).ok_or_else(|| {
                     let value = quoted(cell(cells, row));

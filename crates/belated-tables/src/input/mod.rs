@@ -10,7 +10,7 @@ mod series;
 
 pub use actuals::{Actual, Actuals};
 pub use forecasts::{BEFORE_ALL, Forecasts};
-pub(crate) use layout::{Layout, missing};
+pub(crate) use layout::{Layout, clear_missing, missing};
 pub use models::{Band, Models};
 pub(crate) use series::SEPARATOR;
 pub use series::SeriesIds;

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from belated import _native
 from belated._frames import wrap
+from belated._report import Reporting
 from belated.errors import BelatedWarning, OptionError
 
 if TYPE_CHECKING:
@@ -23,8 +24,11 @@ if TYPE_CHECKING:
 _LIBRARIES = {"pandas": "DataFrame", "polars": "DataFrame", "pyarrow": "table"}
 
 
-class HubResult:
-    """A hub's ensemble with its account. Printing it gives the command's summary."""
+class HubResult(Reporting):
+    """A hub's ensemble with its account. Printing it gives the command's summary.
+
+    `to_html` and `plot` show the report of the target with the most actuals.
+    """
 
     def __init__(self, found: _native.Hub, empty: Any) -> None:
         self._found = found
@@ -64,6 +68,9 @@ class HubResult:
         Given a folder, a submission gets the name that the hub expects.
         """
         return self._found.write(os.fspath(path))
+
+    def _report(self, brief: bool, series: str | None) -> _native.Report:
+        return self._found.report(brief, series)
 
     def __repr__(self) -> str:
         return str(self._found)

@@ -45,6 +45,7 @@ def test_a_replay_is_the_commands(folder, python):
     result = belated.hub(folder)
     assert result.summary == json.loads(python("-m", "belated", "hub", folder, "--json"))
     assert repr(result) == python("-m", "belated", "hub", folder).strip()
+    assert "a-right" in result.to_html()
     overall = result.scores.query("by == 'overall'").set_index("model_id")
     assert overall.vs_median["belated-ensemble"] < 0.8
     with pytest.raises(belated.OptionError, match="keep_weights=True"):

@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use belated_tables::error::quoted;
 use belated_tables::format::is_standard_stream;
 use belated_tables::hub::{HubOptions, HubSummary, hub};
+use belated_tables::report::{self, Report, Size};
 use belated_tables::write::{Staged, check_writable, write_table};
 use belated_tables::{Result, Workers};
 
@@ -30,6 +32,9 @@ pub struct Hub {
     /// Write each row's weights and correction
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     weights: Option<PathBuf>,
+    /// Write a page of answers and charts that opens offline, for the target with the most actuals
+    #[arg(long, value_name = "FILE.html", help_heading = "Output")]
+    report: Option<PathBuf>,
     /// Print the summary as JSON
     #[arg(long, help_heading = "Output")]
     json: bool,
@@ -56,13 +61,13 @@ impl Hub {
     }
 
     fn outputs(&self) -> impl Iterator<Item = &Path> {
-        let all = [&self.output, &self.scores, &self.left_out, &self.weights];
+        let all = [&self.output, &self.scores, &self.left_out, &self.weights, &self.report];
         all.into_iter().flatten().map(PathBuf::as_path)
     }
 
     fn work(&mut self, workers: &Workers) -> Result<HubSummary> {
         let found = hub(&self.dir, &self.options, workers)?;
-        let summary = found.summary;
+        let summary = &found.summary;
         if let Some(submission) = &summary.submission {
             self.output = Some(submission.destination(&self.output.take().unwrap_or_default())?);
         }
@@ -72,13 +77,24 @@ impl Hub {
         )?;
 
         // Every file is written before any is put in place, so that a failure leaves none.
+        let mut files = Vec::new();
+        if let Some(path) = &self.report {
+            let ((shown, outcome), mut page) = (found.largest(), report::stage(path)?);
+            Report::new(outcome, None, Size::FULL, workers)?.write(&mut page)?;
+            files.push(page);
+            if summary.targets.len() > 1 {
+                let (output, target) = (shown.output_type.name(), quoted(&shown.target));
+                crate::note(format_args!(
+                    "The report is of the {output} output of {target}; see --target."
+                ));
+            }
+        }
         let tables = [
             (&self.output, Some(found.forecasts)),
             (&self.scores, Some(summary.scores())),
             (&self.left_out, Some(summary.left_out_table())),
             (&self.weights, found.weights),
         ];
-        let mut files = Vec::new();
         for (path, table) in tables.into_iter().filter_map(|(path, table)| path.as_ref().zip(table))
         {
             let mut file = Staged::create(path)?;
@@ -86,6 +102,6 @@ impl Hub {
             files.push(file);
         }
         files.into_iter().try_for_each(Staged::commit)?;
-        Ok(summary)
+        Ok(found.summary)
     }
 }

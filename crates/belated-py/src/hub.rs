@@ -11,6 +11,7 @@ use pyo3::types::PyDict;
 
 use crate::errors::Result;
 use crate::keywords::{self, in_keywords};
+use crate::report::Report;
 use crate::table::Table;
 use crate::watch::{WORTH_WATCHING, watch};
 
@@ -54,6 +55,12 @@ impl Hub {
             file.commit().map(|()| path)
         };
         Ok(py.detach(write)?)
+    }
+
+    /// The report of the target with the most actuals.
+    fn report(&self, py: Python, brief: bool, series: Option<String>) -> Result<Report> {
+        let (outcome, workers) = (self.0.largest().1, Workers::default());
+        Ok(py.detach(|| Report::new(outcome, None, (brief, series), &workers))?)
     }
 
     /// What the command prints.

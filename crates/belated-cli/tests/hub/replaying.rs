@@ -17,7 +17,8 @@ fn the_ensemble_learns_and_the_hubs_own_is_only_a_rival() {
     assert_eq!(overall(&summary, "hub-mix")["role"], "hub_ensemble");
     assert!(overall(&summary, "belated-ensemble")["vs_median"].as_f64().unwrap() < 0.7);
     assert_eq!(summary["warnings"], json!([]));
-    let text = world.run(&[]);
+    let text = world.run(&["--report", "page.html"]);
+    assert!(world.read("page.html").contains("US, horizon 1"));
     for part in
         ["3 days before its date", "hub-mix *", "by horizon", "by location", "lost to a-good"]
     {

@@ -62,7 +62,7 @@ impl Entry {
     pub fn read(config: &Config, file: &File) -> Result<Self> {
         let round = &config.rounds[file.round];
         let landmarks = ["output_type", "output_type_id", "value"].map(String::from).to_vec();
-        let reading = ReadOptions { delimiter: Some(b','), sheet: None, landmarks };
+        let reading = ReadOptions { delimiter: Some(b','), landmarks, ..ReadOptions::default() };
         let mut table = read_table(&file.path, &reading, &Workers::new(NonZero::new(1)))?;
         table.name = file.path.file_name().unwrap_or_default().display().to_string();
         let own = |at: usize| require(&table, &reading.landmarks[at]);

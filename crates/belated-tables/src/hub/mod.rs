@@ -56,6 +56,16 @@ pub struct Hub {
     pub summary: HubSummary,
 }
 
+impl Hub {
+    /// The replay that a report shows: the one with the most scored forecasts, or the first of
+    /// those.
+    pub fn largest(&self) -> (&TargetSummary, &Outcome) {
+        let answered = |&at: &usize| self.outcomes[at].summary.counts.answered;
+        let at = (0..self.outcomes.len()).rev().max_by_key(answered).unwrap_or(0);
+        (&self.summary.targets[at], &self.outcomes[at])
+    }
+}
+
 /// Replays the hub in `folder`, each round knowing only what was published by its deadline. With
 /// [`HubOptions::round`], it stops at that round and makes its submission.
 pub fn hub(folder: &Path, options: &HubOptions, workers: &Workers) -> Result<Hub> {

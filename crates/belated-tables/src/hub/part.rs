@@ -173,7 +173,8 @@ fn tables(
         first += own.len();
     }
     let each = || rows.iter().map(|&(at, _)| at);
-    let mut forecasts = Table::new("the hub's forecasts", []);
+    let mut forecasts =
+        Table::new(&config.target(questions[0].task.group, &questions[0].task.cells), []);
     forecasts.push("unique_id", texts(each().map(|at| &*series[at].0)));
     forecasts.push(POOL, texts(each().map(|at| &*series[at].1)));
     forecasts

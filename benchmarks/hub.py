@@ -63,7 +63,7 @@ def print_losses(hub: Path, summary: dict, ours: pd.DataFrame) -> None:
     for target in (it for it in summary["targets"] if it["output_type"] == "quantile"):
         inputs = teams.model.isin(target["models"])
         rivals = {"the median of its inputs": teams[inputs].groupby(keys).value.median()}
-        for model in sorted(set(teams.model[~inputs])):
+        for model in sorted(set(teams.model[~inputs & (teams.target == target["target"])])):
             own = teams.model == model
             rivals[model] = teams[own].groupby(keys).value.first()
             rivals[f"the median with {model}"] = teams[inputs | own].groupby(keys).value.median()

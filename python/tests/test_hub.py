@@ -68,9 +68,9 @@ def test_a_submission_is_written_under_the_hubs_name(folder, tmp_path):
     result = belated.hub(folder, round=WEEKS[6], deadline=-4, name="our-mix", exclusions=exclusions)
     path = result.write(tmp_path)
     assert path == tmp_path / "2025-02-15-our-mix.csv"
-    written = pd.read_csv(path, dtype={"location": str}, float_precision="round_trip")
-    assert list(written.location) == ["01"] * 3
-    assert list(written.value) == list(result.forecasts.value)
+    written = pl.read_csv(path, schema_overrides={"location": pl.String})
+    assert list(written["location"]) == ["01"] * 3
+    assert list(written["value"]) == list(result.forecasts.value)
     assert (result.weights["b-high"] == 0).all()
 
 

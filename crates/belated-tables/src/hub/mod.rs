@@ -113,14 +113,16 @@ pub fn hub(folder: &Path, options: &HubOptions, workers: &Workers) -> Result<Hub
             .error(format!("has no quantile, mean or median forecast to combine{to}{why}")));
     }
     let weights = rows::weights(config, &parts, &rows)?;
-    Ok(Hub {
-        forecasts: rows::forecasts(config, &rows, round),
-        summary: HubSummary::new(config, &season, &roster, &truth, &parts, round, options)
-            .with_submission(config, round, &rows, weights.as_ref()),
-        weights,
-        inputs,
-        outcomes: parts.into_iter().map(|part| part.outcome).collect(),
-    })
+    let forecasts = rows::forecasts(config, &rows, round);
+    let summary = HubSummary::new(config, &season, &roster, &truth, &parts, round, options)
+        .with_submission(config, round, &rows, weights.as_ref());
+    // A report is made from an outcome alone, and must still tell of the hub's faults.
+    let mut outcomes: Vec<_> = parts.into_iter().map(|part| part.outcome).collect();
+    for outcome in &mut outcomes {
+        outcome.summary.warnings.clone_from(&summary.warnings);
+        outcome.summary.time_rule.clone_from(&summary.time_rule);
+    }
+    Ok(Hub { forecasts, weights, outcomes, inputs, summary })
 }
 
 fn find_round(config: &Config, files: &Folder, id: &str) -> Result<usize> {

@@ -156,3 +156,25 @@ fn read_part(
 fn is_cut(record: &csv::StringRecord) -> bool {
     record.iter().next_back().is_some_and(|cell| cell.contains('\n'))
 }
+
+#[cfg(test)]
+mod tests {
+    use arrow_schema::DataType::{Float64, Utf8View};
+
+    use super::*;
+
+    #[test]
+    fn a_column_with_text_in_a_later_part_keeps_all_its_text() {
+        let row = format!("01,1.50,2.50,{}\n", "x".repeat(1000));
+        let rows = PART_BYTES / row.len() + 2;
+        let text = format!("id,a,b,note\n{}02,NA,oops,x\n", row.repeat(rows));
+        let text_columns = Some(vec!["ID".to_owned()]);
+        let options = ReadOptions { delimiter: Some(b','), text_columns, ..ReadOptions::default() };
+        let table = read(text.as_bytes(), "table", &options, &Workers::default()).unwrap();
+        let types: Vec<_> = (0..4).map(|column| table.value_type(column).clone()).collect();
+        assert_eq!(types, [Utf8View, Float64, Utf8View, Utf8View]);
+        let mixed = table.text(2).unwrap();
+        assert_eq!([mixed.value(0), mixed.value(rows)], ["2.50", "oops"]);
+        assert_eq!(table.row_number(rows), rows as u64 + 2);
+    }
+}

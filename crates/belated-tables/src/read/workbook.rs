@@ -81,3 +81,22 @@ fn cell_text(cell: &Data) -> String {
         other => other.to_string(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_sheet_and_the_header_and_reads_dates() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/titled.xlsx");
+        let options = ReadOptions { landmarks: vec!["ds".to_owned()], ..ReadOptions::default() };
+        let table = read(Path::new(path), "book", &options).unwrap();
+        assert_eq!(table.names, ["unique_id", "ds", "y", "a"]);
+        let row = |row| {
+            (0..4).map(|at| table.text(at).unwrap().value(row).to_owned()).collect::<Vec<_>>()
+        };
+        assert_eq!(row(0), ["01", "2024-03-30", "1.5", "2"]);
+        assert_eq!(row(1), ["01", "2024-03-31T07:00:00", "", "0.1"]);
+        assert_eq!(table.row_number(1), 5);
+    }
+}

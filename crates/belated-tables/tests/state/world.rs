@@ -5,11 +5,12 @@ use std::ops::Range;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use belated::ensemble::Method;
-use belated_tables::read::read_text;
+use belated_tables::read::{ReadOptions, read_text};
 use belated_tables::{Batch, Combiner, Options, Outcome, Result, Table, Workers, combine};
 
 pub fn csv(text: &str) -> Table {
-    read_text(text.as_bytes(), "table", Some(b','), &[], &Workers::default()).unwrap()
+    let options = ReadOptions { delimiter: Some(b','), ..ReadOptions::default() };
+    read_text(text.as_bytes(), "table", &options, &Workers::default()).unwrap()
 }
 
 pub fn method(method: Method) -> Options {

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from belated import _native
 from belated._frames import wrap
-from belated._report import Reporting
+from belated._report import Reporting, framed
 from belated.errors import BelatedWarning, OptionError
 
 if TYPE_CHECKING:
@@ -25,10 +25,7 @@ _LIBRARIES = {"pandas": "DataFrame", "polars": "DataFrame", "pyarrow": "table"}
 
 
 class HubResult(Reporting):
-    """A hub's ensemble with its account. Printing it gives the command's summary.
-
-    `to_html` and `plot` show the report of the target with the most actuals.
-    """
+    """A hub's ensemble with its account. Printing it gives the command's summary."""
 
     def __init__(self, found: _native.Hub, empty: Any) -> None:
         self._found = found
@@ -70,7 +67,10 @@ class HubResult(Reporting):
         return self._found.write(os.fspath(path))
 
     def _report(self, brief: bool, series: str | None) -> _native.Report:
-        return self._found.report(brief, series)
+        return self._found.report(brief, series, False)
+
+    def _repr_html_(self) -> str:
+        return framed(self._report(True, None))
 
     def __repr__(self) -> str:
         return str(self._found)

@@ -82,3 +82,17 @@ def test_faults_warn_and_mistakes_raise(folder):
         belated.hub(folder, deadline=2)
     with pytest.raises(belated.DataError, match=r"tasks\.json"):
         belated.hub(folder / "model-output")
+
+
+def test_the_report_shows_the_hubs_scores(folder, python, tmp_path):
+    result, page = belated.hub(folder, exclude="c-higher"), tmp_path / "report.html"
+    python("-m", "belated", "hub", folder, "--exclude", "c-higher", "--report", page)
+    for html in (page.read_text(), result.to_html()):
+        report = json.loads(html.split('id="report">')[1].split("</script>")[0])
+        panels = {it["key"]: it for own in report["sections"] for it in own["views"][0]["panels"]}
+        rows = [row["cells"] for row in panels["ranking"]["table"]["rows"]]
+        overall = result.scores.query("by == 'overall'").set_index("model_id")
+        assert {row[0]["text"]: row[1]["number"] for row in rows} == overall.score.to_dict()
+        median = report["answers"]["duels"][1]
+        assert median["gain"] == pytest.approx(1 - overall.vs_median["belated-ensemble"])
+        assert panels["left-out"]["table"]["rows"][0]["cells"][0] == {"text": "c-higher"}

@@ -162,6 +162,25 @@ def test_faults_in_the_data_are_named(frame):
     assert lines(report, "delays") == {"of the rounds": [50, 50]}
 
 
+def test_lines_break_between_seasons():
+    table = many(1, 60).query("not 20 <= cutoff < 40")
+    drawn = panel(data_of(belated.combine(table).to_html()), "forecasts")["charts"][0]
+    assert drawn["x"] == [*range(1, 22), *range(40, 61)]
+    for line in drawn["lines"]:
+        assert [at for at, it in enumerate(line["values"]) if it is None] == [20, 21]
+
+
+def test_a_custom_loss_is_drawn_and_its_failure_raised(frame):
+    scale = {"is": 2}
+    loss = belated.Loss(lambda x, y: scale["is"] * abs(x - y), lambda x, y: 2 * np.sign(x - y))
+    ours, theirs = (belated.combine(frame, loss=it, method="dorm+") for it in (loss, "absolute"))
+    twice, once = (lines(data_of(it.to_html()), "loss")["mean"][-1] for it in (ours, theirs))
+    assert twice == pytest.approx(2 * once, rel=1e-3)
+    scale.clear()
+    with pytest.raises(KeyError):
+        ours.to_html()
+
+
 def test_a_report_never_replaces_a_table(frame, python, tmp_path):
     table = tmp_path / "forecasts.csv"
     table.write_text("kept")

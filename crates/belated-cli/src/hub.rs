@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use belated_tables::error::quoted;
 use belated_tables::format::is_standard_stream;
 use belated_tables::hub::{HubOptions, HubSummary, hub};
 use belated_tables::report::{self, Report, Size};
@@ -32,7 +31,7 @@ pub struct Hub {
     /// Write each row's weights and correction
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     weights: Option<PathBuf>,
-    /// Write a page of answers and charts that opens offline, for the target with the most actuals
+    /// Write a page of answers and charts that opens offline
     #[arg(long, value_name = "FILE.html", help_heading = "Output")]
     report: Option<PathBuf>,
     /// Print the summary as JSON
@@ -45,6 +44,7 @@ pub struct Hub {
 impl Hub {
     pub fn run(mut self) -> Result<()> {
         self.options.keep_weights = self.weights.is_some();
+        self.options.keep_trace = self.report.is_some();
         self.outputs().try_for_each(check_writable)?;
         let workers = Workers::new(self.options.threads);
         let summary = with_progress(&workers, || self.work(&workers))?;
@@ -66,8 +66,12 @@ impl Hub {
     }
 
     fn work(&mut self, workers: &Workers) -> Result<HubSummary> {
+        let mut page = self.report.as_deref().map(report::stage).transpose()?;
         let found = hub(&self.dir, &self.options, workers)?;
-        let summary = &found.summary;
+        if let Some(page) = &mut page {
+            Report::of_hub(&found, Size::FULL, workers)?.write(page)?;
+        }
+        let summary = found.summary;
         if let Some(submission) = &summary.submission {
             self.output = Some(submission.destination(&self.output.take().unwrap_or_default())?);
         }
@@ -77,31 +81,20 @@ impl Hub {
         )?;
 
         // Every file is written before any is put in place, so that a failure leaves none.
-        let mut files = Vec::new();
-        if let Some(path) = &self.report {
-            let ((shown, outcome), mut page) = (found.largest(), report::stage(path)?);
-            Report::new(outcome, None, Size::FULL, workers)?.write(&mut page)?;
-            files.push(page);
-            if summary.targets.len() > 1 {
-                let (output, target) = (shown.output_type.name(), quoted(&shown.target));
-                crate::note(format_args!(
-                    "The report is of the {output} output of {target}; see --target."
-                ));
-            }
-        }
         let tables = [
             (&self.output, Some(found.forecasts)),
             (&self.scores, Some(summary.scores())),
             (&self.left_out, Some(summary.left_out_table())),
             (&self.weights, found.weights),
         ];
+        let mut files = Vec::new();
         for (path, table) in tables.into_iter().filter_map(|(path, table)| path.as_ref().zip(table))
         {
             let mut file = Staged::create(path)?;
             write_table(&table, &mut file, workers)?;
             files.push(file);
         }
-        files.into_iter().try_for_each(Staged::commit)?;
-        Ok(found.summary)
+        files.into_iter().chain(page).try_for_each(Staged::commit)?;
+        Ok(summary)
     }
 }

@@ -1,12 +1,14 @@
 //! `belated.combine`.
 
+use std::sync::Arc;
+
 use belated_tables::{AS_OF, Workers};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::errors::{OptionError, Result};
 use crate::keywords::{self, in_keywords};
-use crate::loss::{self, Callables};
+use crate::loss::{self, Callables, PythonLoss};
 use crate::report::Report;
 use crate::table::Table;
 use crate::watch::watch;
@@ -62,18 +64,24 @@ pub fn combine(
             let options = belated_tables::Options { custom_loss: Some(loss), ..options.clone() };
             belated_tables::combine(forecasts.clone(), actuals.cloned(), &options, workers)
         };
-        return loss::under(loss, progress, work).map(Outcome);
+        return loss::under(loss, progress, work).map(|(it, loss)| Outcome(it, Some(loss)));
     }
     let cells =
         [Some(forecasts), actuals].into_iter().flatten().map(|it| it.rows() * it.names.len());
     let workers = Workers::new(options.threads);
     let work = || belated_tables::combine(forecasts.clone(), actuals.cloned(), options, &workers);
-    watch(progress, &workers, cells.sum(), work).map(Outcome)
+    watch(progress, &workers, cells.sum(), work).map(Outcome::from)
 }
 
 /// What a job gives back, which `belated.Result` turns into frames.
 #[pyclass(frozen, module = "belated._native")]
-pub struct Outcome(pub belated_tables::Outcome);
+pub struct Outcome(pub belated_tables::Outcome, Option<Arc<PythonLoss>>);
+
+impl From<belated_tables::Outcome> for Outcome {
+    fn from(outcome: belated_tables::Outcome) -> Self {
+        Self(outcome, None)
+    }
+}
 
 #[pymethods]
 impl Outcome {
@@ -123,8 +131,11 @@ impl Outcome {
         progress: &Bound<PyAny>,
     ) -> Result<Report> {
         let (table, workers) = (&self.0.forecasts.table, Workers::default());
-        let work = || Report::new(&self.0, None, (brief, series), &workers);
-        watch(progress, &workers, table.rows() * table.names.len(), work)
+        let work = |workers: &_| Report::new(&self.0, None, (brief, series), workers);
+        match &self.1 {
+            Some(loss) => loss.run(progress.py(), work),
+            None => watch(progress, &workers, table.rows() * table.names.len(), || work(&workers)),
+        }
     }
 
     /// What the user should probably change.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use belated_tables::Workers;
 use belated_tables::hub::HubOptions;
 use belated_tables::paths::refuse_overlap;
+use belated_tables::report::{self, Size};
 use belated_tables::write::{Staged, write_table};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -44,6 +45,22 @@ impl Hub {
         Ok(pythonize::pythonize(py, &self.0.summary)?)
     }
 
+    /// The report of every target, or of one series of the largest target.
+    fn report(
+        &self,
+        brief: bool,
+        series: Option<String>,
+        progress: &Bound<PyAny>,
+    ) -> Result<Report> {
+        let (workers, size) = (Workers::default(), if brief { Size::BRIEF } else { Size::FULL });
+        watch(progress, &workers, WORTH_WATCHING, || match self.0.by_size().first() {
+            Some((_, first)) if series.is_some() => {
+                Report::new(first, None, (brief, series), &workers)
+            }
+            _ => report::Report::of_hub(&self.0, size, &workers).map(Report::from),
+        })
+    }
+
     /// Writes the forecasts as the command's `-o` does, and returns the file's path.
     fn write(&self, py: Python, path: PathBuf) -> Result<PathBuf> {
         let write = || -> belated_tables::Result<_> {
@@ -55,12 +72,6 @@ impl Hub {
             file.commit().map(|()| path)
         };
         Ok(py.detach(write)?)
-    }
-
-    /// The report of the target with the most actuals.
-    fn report(&self, py: Python, brief: bool, series: Option<String>) -> Result<Report> {
-        let (outcome, workers) = (self.0.largest().1, Workers::default());
-        Ok(py.detach(|| Report::new(outcome, None, (brief, series), &workers))?)
     }
 
     /// What the command prints.

@@ -83,7 +83,8 @@ impl Combiner {
         let cells = rows.map_or(WORTH_WATCHING, |rows| rows.saturating_mul(CELLS_OF_A_SERIES));
         let batch = Batch { forecasts, actuals, cutoff: call.0.cutoff.clone(), reissue };
         let workers = Workers::new(call.0.threads);
-        watch(progress, &workers, cells, || self.with(|it| it.run(batch, &workers))).map(Outcome)
+        watch(progress, &workers, cells, || self.with(|it| it.run(batch, &workers)))
+            .map(Outcome::from)
     }
 
     /// Every series' certificate, with its id as text.

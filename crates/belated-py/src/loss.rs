@@ -22,7 +22,7 @@ pub struct Callables {
     slope: Py<PyAny>,
 }
 
-struct PythonLoss {
+pub struct PythonLoss {
     callables: Callables,
     workers: Workers,
     watcher: Watcher,
@@ -31,13 +31,13 @@ struct PythonLoss {
     failure: OnceLock<PyErr>,
 }
 
-/// Does `work` under the loss. It stays on the calling thread with the interpreter held, since
+/// Does `work` under the loss, and returns the loss with its result. It stays on the calling thread with the interpreter held, since
 /// handing that over for each call would cost far more than the call.
 pub fn under<T>(
     callables: Callables,
     progress: &Bound<PyAny>,
     work: impl FnOnce(CustomLoss, &Workers) -> belated_tables::Result<T>,
-) -> Result<T> {
+) -> Result<(T, Arc<PythonLoss>)> {
     let loss = Arc::new(PythonLoss {
         callables,
         workers: Workers::new(Some(std::num::NonZero::<usize>::MIN)),
@@ -45,15 +45,25 @@ pub fn under<T>(
         calls: AtomicU32::new(0),
         failure: OnceLock::new(),
     });
-    let done = work(CustomLoss(loss.clone()), &loss.workers);
-    loss.watcher.close(progress.py())?;
-    match loss.failure.get() {
-        Some(failure) => Err(failure.clone_ref(progress.py()).into()),
-        None => Ok(done?),
-    }
+    let done = loss.run(progress.py(), |workers| work(CustomLoss(loss.clone()), workers))?;
+    Ok((done, loss))
 }
 
 impl PythonLoss {
+    /// Does `work` that calls this loss, and raises what the loss raised.
+    pub fn run<T>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&Workers) -> belated_tables::Result<T>,
+    ) -> Result<T> {
+        let done = work(&self.workers);
+        self.watcher.close(py)?;
+        match self.failure.get() {
+            Some(failure) => Err(failure.clone_ref(py).into()),
+            None => Ok(done?),
+        }
+    }
+
     fn call(&self, name: &str, callable: &Py<PyAny>, limit: f64, at: (f64, f64)) -> f64 {
         let call = |py: Python| {
             if self.calls.fetch_add(1, Relaxed).is_multiple_of(CALLS_BETWEEN_LOOKS) {

@@ -31,9 +31,14 @@ impl Report {
             None if brief => Size::BRIEF,
             None => Size::FULL,
         };
-        let mut report = report::Report::new(outcome, state, size, workers)?;
+        report::Report::new(outcome, state, size, workers).map(Self::from)
+    }
+}
+
+impl From<report::Report> for Report {
+    fn from(mut report: report::Report) -> Self {
         report.reword(in_keywords);
-        Ok(Self(report))
+        Self(report)
     }
 }
 

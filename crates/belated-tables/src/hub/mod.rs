@@ -57,12 +57,11 @@ pub struct Hub {
 }
 
 impl Hub {
-    /// The replay that a report shows: the one with the most scored forecasts, or the first of
-    /// those.
-    pub fn largest(&self) -> (&TargetSummary, &Outcome) {
-        let answered = |&at: &usize| self.outcomes[at].summary.counts.answered;
-        let at = (0..self.outcomes.len()).rev().max_by_key(answered).unwrap_or(0);
-        (&self.summary.targets[at], &self.outcomes[at])
+    /// Each target with its replay, those with the most scored forecasts first.
+    pub fn by_size(&self) -> Vec<(&TargetSummary, &Outcome)> {
+        let mut all: Vec<_> = self.summary.targets.iter().zip(&self.outcomes).collect();
+        all.sort_by_key(|(target, _)| std::cmp::Reverse(target.counts.answered));
+        all
     }
 }
 

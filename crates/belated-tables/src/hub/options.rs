@@ -71,6 +71,10 @@ pub struct HubOptions {
     /// Whether to keep every row's weights. They are always kept for a round's submission.
     #[cfg_attr(feature = "clap", arg(skip))]
     pub keep_weights: bool,
+    /// As [`Options::keep_trace`](crate::Options::keep_trace).
+    #[cfg_attr(feature = "clap", arg(skip))]
+    #[serde(skip)]
+    pub keep_trace: bool,
     /// How many threads to use (default: one per core); the result is the same for any number
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Output", value_name = "N"))]
     pub threads: Option<NonZero<usize>>,

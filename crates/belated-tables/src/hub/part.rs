@@ -91,6 +91,7 @@ impl<'a> Part<'a> {
                 pool_by: is_auto.then(|| POOL.to_owned()),
                 name: Some(options.ensemble_name().to_owned()),
                 keep_weights: options.keep_weights || options.round.is_some(),
+                keep_trace: options.keep_trace,
                 models,
                 ..Options::default()
             };

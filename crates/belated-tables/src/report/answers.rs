@@ -113,13 +113,13 @@ fn and(words: &[String]) -> String {
 
 impl Study<'_> {
     pub fn answers(&self) -> Answers {
-        let summary = &self.outcome.summary;
-        let (duels, sureness) = self.duels();
+        let summary = self.summary;
+        let (duels, sureness, adverb) = self.duels();
         let (carriers, findings) = (self.carriers(), self.findings());
         let count = |kind| findings.iter().filter(|finding| finding.kind == kind).count();
         let warnings = count(Severity::Warning);
         Answers {
-            won: won(&duels).to_owned(),
+            won: won(&duels).replace("clearly", adverb),
             duels,
             sureness,
             carried: carried(&carriers, self.outcome.forecasts.models.names.len()),
@@ -144,11 +144,12 @@ impl Study<'_> {
             |it: &&Score| it.kind == Kind::Average && it.name == self.sample.rival(rival).0;
         match rival.checked_sub(MODELS) {
             Some(model) => self.sample.models.get(model).map(|model| model.score),
-            None => self.outcome.summary.scores.iter().find(is_own),
+            None => self.summary.scores.iter().find(is_own),
         }
     }
 
-    fn duels(&self) -> (Vec<Duel>, String) {
+    /// The duels, how their intervals were made, and the word for a lead that they confirm.
+    fn duels(&self) -> (Vec<Duel>, String, &'static str) {
         let (overlap, all_rows) = (self.overlap(), self.score(0).map_or(0.0, |it| it.rows));
         let by_time =
             |rival| margin(self.pooled.entries.iter().map(|it| it.tallies[rival]), overlap);
@@ -181,7 +182,8 @@ impl Study<'_> {
                 .to_owned(),
             (None, None) => "The history is too short to tell skill from luck.".to_owned(),
         };
-        (duels, sureness)
+        // Series that agree show consistency, which is less than clarity.
+        (duels, sureness, if over_time.is_some() { "clearly" } else { "consistently" })
     }
 
     fn by_series(&self, rival: usize) -> Option<Margin> {
@@ -218,7 +220,7 @@ impl Study<'_> {
     }
 
     fn findings(&self) -> Vec<Finding> {
-        let summary = &self.outcome.summary;
+        let summary = self.summary;
         let mut warnings = summary.warnings.clone();
         let median = self.score(1).and_then(|score| score.ratio).unwrap_or(f64::NAN);
         let latest = self.pooled.entries.iter().rfind(|entry| entry.rounds > 0.0);

@@ -79,7 +79,7 @@ impl Study<'_> {
             "waiting",
             "Waiting rounds",
             note,
-            self.over_issues(&moments.times, vec![line]),
+            self.over_issues(&moments.times, vec![line]).map(Chart::broken_at_pauses),
         )
     }
 
@@ -117,7 +117,8 @@ impl Study<'_> {
         lines.retain(|line| line.values.iter().any(|&it| it < 100.0));
         let note =
             "The actuals and the models that have gaps. Where a strip is pale, it is missing.";
-        let chart = self.over_issues(&self.pooled.times, lines)?.in_unit(Unit::Percent);
+        let chart =
+            self.over_issues(&self.pooled.times, lines)?.in_unit(Unit::Percent).broken_at_pauses();
         Panel::charts("gaps", "Gaps", note, [chart])
     }
 }

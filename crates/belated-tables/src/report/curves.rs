@@ -3,14 +3,15 @@
 use super::ledger::Ledger;
 use super::page::{COLOURS, Chart, Line, Panel, Style, Unit, label};
 use super::past::spread;
-use super::sample::{MEAN, MEDIAN, MIX, MODELS};
+use super::sample::{MEAN, MIX, MODELS};
 use super::study::{Detail, Recent, Study, is_live};
 use crate::driver::{SeriesCertificate, SeriesResult};
 use crate::input::BEFORE_ALL;
 
 /// The intervals that are drawn are those nearest to these coverages.
 const COVERAGES: [f64; 2] = [0.95, 0.8];
-/// Other models' cumulative loss is drawn on request, since the worst would set the scale.
+/// The best model's cumulative loss is drawn, and that of this many close rivals. The others' is
+/// drawn on request, since the worst would set the scale.
 const DRAWN_MODELS: usize = 2;
 /// Weights move at every issue, and are averaged down to this many points to be legible.
 const WEIGHT_POINTS: usize = 64;
@@ -120,9 +121,13 @@ impl Study<'_> {
         };
         let mut lows = levels.clone();
         lows.retain(|&low| low < 0.5 && levels.iter().any(|&high| is_at(low + high, 1.0)));
-        let mut lows: Vec<_> =
-            COVERAGES.iter().filter_map(|it| nearest(&lows, 0.5 - it / 2.0)).collect();
-        lows.dedup();
+        let take = |coverage: &f64| {
+            let low = nearest(&lows, 0.5 - coverage / 2.0)?;
+            lows.retain(|&other| other != low);
+            Some(low)
+        };
+        let mut lows: Vec<_> = COVERAGES.iter().filter_map(take).collect();
+        lows.sort_unstable_by(f64::total_cmp);
 
         let range =
             Line::band("range of the models".into(), "other", rounds.iter().map(|it| it.range));
@@ -150,7 +155,7 @@ impl Study<'_> {
         lines.push(Line::new("actual", "actual", Style::Dots, actuals(|_, last| last)));
         let forecasts = &self.outcome.forecasts;
         let what = if forecasts.layout.time.is_some() { "Target" } else { "Row" };
-        Chart::over_time(forecasts.targets.clock(), what, targets, lines)
+        Chart::over_time(forecasts.targets.clock(), what, targets, lines).broken_at_pauses()
     }
 
     /// The mean weight of each shown model over some snapshots; NaN if none has weights.
@@ -204,11 +209,9 @@ impl Study<'_> {
         nearest.sort_by(|&a, &b| saved(a).total_cmp(&saved(b)));
         nearest.truncate(DRAWN_MODELS);
         let lines = (0..self.sample.rivals()).filter_map(|rival| {
-            let (name, colour) = self.sample.rival(rival);
-            let name = if rival == MIX { mix? } else { name };
-            let style = if matches!(rival, MEDIAN | MIX) { Style::Dashed } else { Style::Solid };
-            let line = Line::new(name, colour, style, ledger.saved(rival));
-            Some(line.hidden_if(rival >= MODELS && !nearest.contains(&rival)))
+            let name = if rival == MIX { Some(mix?) } else { None };
+            let line = self.sample.line(rival, name, ledger.saved(rival));
+            Some(line.hidden_if(rival > MODELS && !nearest.contains(&rival)))
         });
         let note =
             "Each rival's cumulative loss less the ensemble's. Above zero, the ensemble leads.";

@@ -6,6 +6,7 @@
 mod answers;
 mod checks;
 mod curves;
+mod hub;
 mod ledger;
 mod page;
 mod past;
@@ -72,7 +73,13 @@ impl Report {
         size: Size,
         workers: &Workers,
     ) -> Result<Self> {
-        let (study, summary) = (Study::new(outcome, state, size, workers)?, &outcome.summary);
+        let name = state.map_or(&outcome.forecasts.table.name[..], Combiner::name);
+        let subject = page::label(name.rsplit(['/', '\\']).next().unwrap_or(name));
+        Ok(Self::of_study(&Study::new(outcome, &outcome.summary, state, size, workers)?, subject))
+    }
+
+    fn of_study(study: &Study, subject: String) -> Self {
+        let Study { outcome, summary, .. } = study;
         let label = |series| page::label(&outcome.forecasts.series.label(series));
         let views = study.details.iter().map(|it| View::new(label(it.series), study.curves_of(it)));
         let alone = |title, panels: Vec<Option<Panel>>| {
@@ -95,16 +102,15 @@ impl Report {
             format!("method {}", summary.method),
             format!("{} loss", summary.loss),
         ];
-        let tidy = |name: &str| page::label(name.rsplit(['/', '\\']).next().unwrap_or(name));
-        Ok(Self {
-            subject: state
-                .map_or_else(|| tidy(&outcome.forecasts.table.name), |it| tidy(it.name())),
+        Self {
+            subject,
             headline: answers.headline(&summary.name),
             facts: facts.into(),
             lead: summary.certificate.iter().map(|it| summary.guarantee(it)).collect(),
             answers: Some(answers),
             sections: sections.into_iter().flatten().collect(),
             sampling: study.sampling(),
-        })
+            others: Vec::new(),
+        }
     }
 }

@@ -13,6 +13,8 @@ use crate::{Error, Result};
 
 /// A longer name is cut.
 const MAX_LABEL: usize = 80;
+/// A step this many times the usual one is a pause.
+const PAUSE: f64 = 5.0;
 /// How many models or learners have a colour of their own.
 pub(super) const COLOURS: usize = 8;
 
@@ -28,13 +30,16 @@ pub struct Report {
     pub(super) sections: Vec<Section>,
     /// What was left out to keep it small, a sentence each.
     pub(super) sampling: Vec<String>,
+    /// Further reports on the same page, such as those of a hub's other targets.
+    pub(super) others: Vec<Report>,
 }
 
 impl Report {
     /// Rewrites the sentences that may name one of the command's flags.
-    pub fn reword(&mut self, reword: impl Fn(&str) -> String) {
+    pub fn reword(&mut self, reword: fn(&str) -> String) {
         let answers = self.answers.iter_mut().flat_map(Answers::advice);
         answers.chain(&mut self.sampling).for_each(|text| *text = reword(text));
+        self.others.iter_mut().for_each(|other| other.reword(reword));
     }
 
     /// The data that the page draws.
@@ -200,6 +205,30 @@ impl Chart {
         Self::new(Axis::Names(names), axis_label, x, lines)
     }
 
+    /// Breaks the lines across each long pause, such as the months between two seasons.
+    pub fn broken_at_pauses(mut self) -> Self {
+        let mut steps: Vec<f64> = self.x.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        steps.sort_unstable_by(f64::total_cmp);
+        // At most a tenth of the steps are longer, so the chart grows by a fifth at most.
+        let Some(&usual) = steps.get(steps.len() * 9 / 10) else { return self };
+        let x = std::mem::take(&mut self.x);
+        let stretches: Vec<_> = x.chunk_by(|a, b| b - a <= PAUSE * usual).collect();
+        for pair in stretches.windows(2) {
+            self.x.extend(
+                pair[0].iter().chain(&[pair[0][pair[0].len() - 1] + usual, pair[1][0] - usual]),
+            );
+        }
+        self.x.extend(stretches[stretches.len() - 1]);
+        let columns = self.lines.iter_mut().flat_map(|line| [&mut line.values, &mut line.lows]);
+        for column in columns.filter(|column| !column.is_empty()) {
+            let mut rest = &column[..];
+            let parts: Vec<_> =
+                stretches.iter().filter_map(|it| rest.split_off(..it.len())).collect();
+            *column = parts.join(&[f64::NAN; 2][..]);
+        }
+        self
+    }
+
     pub fn in_unit(self, unit: Unit) -> Self {
         Self { unit, ..self }
     }
@@ -249,6 +278,7 @@ pub(super) struct Line {
 pub(super) enum Style {
     Solid,
     Dashed,
+    Dotted,
     Dots,
     Bars,
     Band,

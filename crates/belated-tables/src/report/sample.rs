@@ -4,11 +4,11 @@ use belated::ensemble::Tally;
 use foldhash::HashMap;
 
 use super::Size;
-use super::page::{colour, label};
+use super::page::{Line, Style, colour, label};
 use super::past::spread;
-use crate::Outcome;
 use crate::driver::SeriesResult;
 use crate::outcome::{Kind, Score};
+use crate::{Outcome, Summary};
 
 /// How many models have lines of their own.
 const MAX_MODELS: usize = 30;
@@ -58,8 +58,8 @@ pub(super) struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
-    pub fn new(outcome: &'a Outcome, size: Size) -> Self {
-        let Outcome { forecasts, series: results, summary, .. } = outcome;
+    pub fn new(outcome: &Outcome, summary: &Summary, size: Size) -> Self {
+        let Outcome { forecasts, series: results, .. } = outcome;
         let mut all = forecasts.series.sorted();
         all.retain(|&series| results[series].counts.rounds > 0);
         let best_average = summary.scores.iter().find(|score| score.kind == Kind::Average);
@@ -85,7 +85,8 @@ impl<'a> Sample<'a> {
     /// Chooses the models, given the snapshots of each shown series.
     pub fn choose_models<'b>(
         &mut self,
-        outcome: &'a Outcome,
+        outcome: &Outcome,
+        summary: &'a Summary,
         traces: impl Iterator<Item = &'b Vec<SeriesResult>>,
     ) {
         let names = &outcome.forecasts.models.names;
@@ -100,7 +101,7 @@ impl<'a> Sample<'a> {
             series += count.min(1.0);
         }
         let numbers: HashMap<&String, usize> = names.iter().zip(0..).collect();
-        let scores = outcome.summary.scores.iter().filter(|score| score.kind == Kind::Model);
+        let scores = summary.scores.iter().filter(|score| score.kind == Kind::Model);
         let mut models: Vec<_> = scores.map(|score| (numbers[&score.name], score)).collect();
         if let [_, others @ ..] = &mut models[..] {
             others.sort_by(|a, b| weights[b.0].abs().total_cmp(&weights[a.0].abs()));
@@ -115,6 +116,19 @@ impl<'a> Sample<'a> {
     /// How many rivals are followed.
     pub fn rivals(&self) -> usize {
         MODELS + self.models.len()
+    }
+
+    /// A rival's line. The averages are grey, and so are told apart by their dashes.
+    pub fn line(
+        &self,
+        rival: usize,
+        name: Option<&str>,
+        values: impl Iterator<Item = f64>,
+    ) -> Line {
+        let (usual, colour) = self.rival(rival);
+        let style =
+            [Style::Dotted, Style::Dashed, Style::Dashed].get(rival).unwrap_or(&Style::Solid);
+        Line::new(name.unwrap_or(usual), colour, *style, values)
     }
 
     /// What a rival is called, and its colour.

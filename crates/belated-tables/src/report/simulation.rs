@@ -61,6 +61,7 @@ impl Report {
             answers: None,
             sections: sections.into_iter().flatten().collect(),
             sampling: cut.into_iter().collect(),
+            others: Vec::new(),
         }
     }
 }

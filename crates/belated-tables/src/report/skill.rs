@@ -26,7 +26,7 @@ impl Study<'_> {
     }
 
     fn ranking(&self) -> Option<Panel> {
-        let summary = &self.outcome.summary;
+        let summary = self.summary;
         summary.scores.iter().find_map(|score| score.loss)?;
         let colour = |score: &Score| match score.kind {
             Kind::Ensemble => "ensemble",
@@ -62,10 +62,8 @@ impl Study<'_> {
 
     fn by_step(&self) -> Option<Panel> {
         let line = |(index, &rival): (usize, &usize)| {
-            let (name, colour) = self.sample.rival(rival);
             let gains = self.steps.iter().map(|it| 100.0 * gain(it[index]).unwrap_or(f64::NAN));
-            let style = if rival == MEDIAN { Style::Dashed } else { Style::Solid };
-            Line::new(name, colour, style, gains)
+            self.sample.line(rival, None, gains)
         };
         let x: Vec<_> = (1..=self.steps.len()).map(|step| step as f64).collect();
         let mut note = "The part of each rival's loss that the ensemble saved.".to_owned();
@@ -83,7 +81,7 @@ impl Study<'_> {
     }
 
     fn coverage(&self) -> Option<Panel> {
-        let all = &self.outcome.summary.intervals;
+        let all = &self.summary.intervals;
         let lines = vec![
             Line::new("held", "ensemble", Style::Bars, all.iter().map(|it| it.coverage)),
             Line::new("promised", "actual", Style::Dots, all.iter().map(|it| it.level)),

@@ -12,7 +12,7 @@ use super::sample::Sample;
 use crate::driver::{SeriesResult, traces};
 use crate::input::Actual;
 use crate::outcome::{counted, grouped};
-use crate::{Combiner, Outcome, Result, Workers};
+use crate::{Combiner, Outcome, Result, Summary, Workers};
 
 /// The series are dealt into this many parts, whatever the number of threads.
 const PARTS: usize = 32;
@@ -53,6 +53,8 @@ pub(super) struct Detail {
 
 pub(super) struct Study<'a> {
     pub outcome: &'a Outcome,
+    /// The outcome's own, or a hub's account of it.
+    pub summary: &'a Summary,
     pub sample: Sample<'a>,
     pub details: Vec<Detail>,
     /// Of all series, or of an even spread of those in a large state.
@@ -68,11 +70,12 @@ pub(super) struct Study<'a> {
 impl<'a> Study<'a> {
     pub fn new(
         outcome: &'a Outcome,
+        summary: &'a Summary,
         state: Option<&Combiner>,
         size: Size,
         workers: &Workers,
     ) -> Result<Self> {
-        let mut sample = Sample::new(outcome, size);
+        let mut sample = Sample::new(outcome, summary, size);
         let pooled_count = if state.is_some() { KEPT_SERIES } else { usize::MAX };
         let mut pooled: Vec<usize> = spread(&sample.all, pooled_count).copied().collect();
         pooled.sort_unstable();
@@ -84,7 +87,11 @@ impl<'a> Study<'a> {
         let kept = state.map(|state| state.past(outcome, &all)).transpose()?;
         let mut past = Past::new(outcome, kept.unwrap_or_default());
         let mut snapshots = snapshots(outcome, &mut past, &shown, workers)?;
-        sample.choose_models(outcome, sample.shown.clone().iter().map(|it| &snapshots[it]));
+        sample.choose_models(
+            outcome,
+            summary,
+            sample.shown.clone().iter().map(|it| &snapshots[it]),
+        );
 
         let empty = Ledger::new(pooled_times(&past, &pooled), sample.rivals());
         let pass = Pass { outcome, sample: &sample, past: &past, pooled: &pooled, shown: &shown };
@@ -108,6 +115,7 @@ impl<'a> Study<'a> {
         });
         Ok(Self {
             outcome,
+            summary,
             details: details.collect(),
             pooled: total,
             pooled_series: pooled.len(),

@@ -6,12 +6,12 @@
 
 use belated::ensemble::Tally;
 
-/// The 97.5th percentiles of Student's t, from 3 degrees of freedom.
-const STUDENT: [f64; 17] = [
-    3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228, 2.201, 2.179, 2.160, 2.145, 2.131,
-    2.120, 2.110, 2.101, 2.093,
+/// The 97.5th percentiles of Student's t, from 2 degrees of freedom.
+const STUDENT: [f64; 18] = [
+    4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228, 2.201, 2.179, 2.160, 2.145,
+    2.131, 2.120, 2.110, 2.101, 2.093,
 ];
-const MIN_BATCHES: usize = 4;
+const MIN_BATCHES: usize = 3;
 const MAX_BATCHES: usize = MIN_BATCHES + STUDENT.len() - 1;
 
 /// Half the width of a 95% interval for the ensemble's loss as a part of the rival's.
@@ -68,7 +68,7 @@ mod tests {
     fn a_short_history_has_no_interval() {
         let tallies =
             |count| std::iter::repeat_n(Tally { rows: 1.0, theirs: 2.0, ours: 1.0 }, count);
-        assert!(margin(tallies(39), 4).is_none());
-        assert_eq!(margin(tallies(40), 4).unwrap().batches, 4);
+        assert!(margin(tallies(29), 4).is_none());
+        assert_eq!(margin(tallies(30), 4).unwrap().batches, 3);
     }
 }

@@ -3,6 +3,7 @@
 
 const FONT = `12px ${getComputedStyle(document.body).fontFamily}`;
 const STRIP_HEIGHT = 17;
+const DASHES = { dashed: [6, 4], dotted: [1.5, 2.5] };
 const MAX_KEYS = 10;
 /** A chart of forecasts opens on its latest points, with this many pixels for each. */
 const PIXELS_PER_FORECAST = 6;
@@ -110,7 +111,7 @@ class Chart {
         bands.push({ series: ends, fill: faded(line.colour, line.colour === "other" ? 0.45 : 0.17) });
       } else if (line.style === "stacked") {
         floor = floor.map((sum, at) => (values[at] == null ? null : sum + values[at]));
-        const edge = line.colour === "other" ? { stroke: ink("card"), width: 0.4 } : { stroke, width: 0.5 };
+        const edge = { stroke: ink("card"), width: line.colour === "other" ? 0.25 : 0.8 };
         const top = add(floor, { ...edge, fill: below ? undefined : stroke });
         if (below) bands.push({ series: [top, below], fill: stroke });
         below = top;
@@ -126,7 +127,7 @@ class Chart {
         // A value with no neighbour would draw no line.
         const alone = values.flatMap((it, at) => (it != null && values[at - 1] == null && values[at + 1] == null ? [at] : []));
         const points = { show: x.length <= 16, filter: () => (x.length > 16 && alone.length ? alone : null), size: 6, width: 0, fill: stroke };
-        add(values, { stroke, width: line.colour === "actual" ? 1 : line.colour === "ensemble" ? 2 : 1.6, dash: line.style === "dashed" ? [5, 4].map((it) => it * devicePixelRatio) : [], points });
+        add(values, { stroke, width: line.colour === "actual" ? 1 : line.colour === "ensemble" ? 2 : 1.6, dash: DASHES[line.style]?.map((it) => it * devicePixelRatio), points });
       }
     }
     if (series.length === 1) add(x.map(() => null), {});
@@ -243,8 +244,9 @@ class Chart {
       return Math.round(Math.min(Math.max(plot.valToPos(middle, "x", true), bbox.left), bbox.left + bbox.width));
     };
     this.strips.forEach((line, row) => {
-      ctx.fillStyle = ink(line.colour === "actual" ? "soft" : line.colour);
+      ctx.fillStyle = ink(/^c\d/.test(line.colour) ? line.colour : "soft");
       line.values.forEach((value, at) => {
+        if (value == null) return;
         ctx.globalAlpha = 0.08 + 0.0092 * value;
         ctx.fillRect(edge(at), bbox.top + row * height, edge(at + 1) - edge(at), 0.75 * height);
       });

@@ -37,7 +37,7 @@ function ticks(values) {
   const largest = Math.max(...values.map(Math.abs));
   const step = Math.abs(values[1] - values[0]) || largest;
   const units = [[1e9, "G"], [1e6, "M"], [1e3, "k"]];
-  const fits = ([unit]) => largest >= 5 * unit && largest < 1e12 && step >= unit / 10;
+  const fits = ([unit]) => largest >= Math.max(unit, 5000) && largest < 1e12 && step >= unit / 10;
   const [unit, suffix] = units.find(fits) ?? [1, ""];
   return values.map((value) => (value == null ? "" : value ? number(value / unit, 12) + suffix : "0"));
 }

@@ -1,10 +1,14 @@
 
 // The page: the three answers, and then sections of charts and tables.
 
-const report = JSON.parse(document.getElementById("report").textContent);
+const first = JSON.parse(document.getElementById("report").textContent);
+const reports = [first, ...first.others];
+let sections = [];
+
+const HELP = "Drag across a chart to zoom, and double-click to go back. Choose a name in a legend to hide or show it. Made by belated.";
 const MAX_CARRIERS = 5;
 const SURENESS = { better: "", worse: "", tied: "", close: "could be luck", unsure: "too early to tell" };
-const WIDTHS = { forecasts: ".wide", gaps: ".wide", outcomes: ".wide", ranking: ".half", series: ".half" };
+const WIDTHS = { forecasts: ".wide", gaps: ".wide", outcomes: ".wide", "left-out": ".wide", ranking: ".half", series: ".half" };
 const soft = (text) => (text ? element("p.soft", {}, text) : null);
 const at = (share) => `${100 * share}%`;
 
@@ -23,9 +27,10 @@ function duels(all) {
     const side = gain > 0 ? "less" : "more";
     const size = verdict === "tied" ? "the same loss" : gain < -1e4 ? "far more loss" : `${percent(Math.abs(gain))} ${side} loss`;
     const sure = [margin != null && verdict !== "tied" && `± ${percent(margin)}`, SURENESS[verdict]].filter(Boolean).join(", ");
-    const who = name === role ? "of the models" : name + (share < 0.995 ? `, in ${percent(share)} of rows` : "");
+    const who = name === role ? "of the models" : name;
+    const part = share < 0.9 ? soft(`in ${percent(share)} of the rows`) : null;
     return element(`div.duel.${verdict}`, { "data-rival": name },
-      element("div", {}, `vs ${role}`, element("p.soft.cut", { title: who }, who)),
+      element("div", {}, `vs ${role}`, element("p.soft.cut", { title: who }, who), part),
       element("div.whisker", {},
         element("i.zero", { style: `left: ${at(place(0))}` }),
         element("i.span", { style: `left: ${at(from)}; width: ${at(to - from)}` }),
@@ -135,22 +140,33 @@ class Section {
   }
 }
 
-const sections = report.sections.map((section) => new Section(section));
-const facts = [element("b", {}, report.subject), ...report.facts].map((fact) => element("li", {}, fact));
-const help = "Drag across a chart to zoom, and double-click to go back. Choose a name in a legend to hide or show it.";
-document.title = `${report.subject} · belated`;
-document.body.append(
-  element("header", {},
-    element("ul.facts", {}, facts, report.sampling.length > 0 && element("li", {}, element("a.soft", { href: "#sampling", click: showSampling }, "some charts are sampled"))),
-    element("h1", {}, report.headline),
-    report.lead.map((text) => element("p.lead", {}, text))),
-  element("main", {}, report.answers && answers(report.answers), sections.map((section) => section.node)),
-  element("footer.soft", {},
-    report.sampling.length > 0 && element("ul", { id: "sampling" }, element("li", {}, element("b", {}, "What was sampled")), report.sampling.map((text) => element("li", {}, text))),
-    element("ul", {}, element("li", {}, `${help} Made by belated.`))),
-  tip,
-);
-sections.forEach((section) => section.show(0));
+function show(report) {
+  sections.forEach(({ charts }) => charts.forEach((chart) => chart.destroy()));
+  sections = report.sections.map((section) => new Section(section));
+  const item = (...content) => element("li", {}, ...content);
+  const isSampled = report.sampling.length > 0;
+  const link = element("a.soft", { href: "#sampling", click: showSampling }, "some charts are sampled");
+  document.title = `${report.subject} · belated`;
+  document.body.replaceChildren(
+    element("header", {},
+      element("ul.facts", {}, [subject(report), ...report.facts].map((it) => item(it)), isSampled && item(link)),
+      element("h1", {}, report.headline),
+      report.lead.map((text) => element("p.lead", {}, text))),
+    element("main", {}, report.answers && answers(report.answers), sections.map((it) => it.node)),
+    element("footer.soft", {},
+      isSampled && element("ul", { id: "sampling" }, item(element("b", {}, "What was sampled")), report.sampling.map((it) => item(it))),
+      element("ul", {}, item(HELP))),
+    tip,
+  );
+  sections.forEach((section) => section.show(0));
+}
+
+/** What the report is about, as a choice if the page holds several. */
+function subject(report) {
+  if (reports.length === 1) return element("b", {}, report.subject);
+  const options = reports.map((it) => element("option", { selected: it === report ? "" : null }, it.subject));
+  return element("select", { "aria-label": "Target", change: ({ target }) => show(reports[target.selectedIndex]) }, options);
+}
 
 /** Inside a notebook's frame, following the link would load the notebook. */
 function showSampling(event) {
@@ -161,3 +177,4 @@ function showSampling(event) {
 const redraw = () => sections.forEach(({ charts }) => charts.forEach((chart) => chart.plot && chart.draw()));
 matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", redraw);
 addEventListener("scroll", () => (tip.hidden = true));
+show(first);

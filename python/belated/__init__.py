@@ -5,7 +5,7 @@ its regret beside its result.
 """
 
 # Nothing here imports numpy or a dataframe library, so that the command starts at once.
-from belated import theory
+from belated import spark, theory
 from belated._combine import combine
 from belated._hub import HubResult, hub
 from belated._linear import LinearModel
@@ -47,5 +47,6 @@ __all__ = [
     "hub",
     "replay",
     "simulate",
+    "spark",
     "theory",
 ]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use belated_tables::{AS_OF, Workers};
+use belated_tables::{AS_OF, Summary, Workers};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -118,9 +118,7 @@ impl Outcome {
 
     /// What the command prints with `--json`.
     fn summary<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
-        let mut summary = self.0.summary.clone();
-        (summary.warnings, summary.time_rule) = (self.warnings(), in_keywords(&summary.time_rule));
-        Ok(pythonize::pythonize(py, &summary)?)
+        fields(py, &self.0.summary)
     }
 
     /// The report.
@@ -147,6 +145,15 @@ impl Outcome {
     fn __str__(&self) -> String {
         in_keywords(self.0.summary.to_string().trim_end())
     }
+}
+
+/// A summary as a dict, which speaks of keywords where the command's speaks of flags.
+pub fn fields<'py>(py: Python<'py>, summary: &Summary) -> Result<Bound<'py, PyAny>> {
+    let mut summary = summary.clone();
+    for text in summary.warnings.iter_mut().chain([&mut summary.time_rule]) {
+        *text = in_keywords(text);
+    }
+    Ok(pythonize::pythonize(py, &summary)?)
 }
 
 impl Outcome {

@@ -14,6 +14,7 @@ mod loss;
 mod replay;
 mod report;
 mod simulate;
+mod spread;
 mod table;
 mod theory;
 mod watch;
@@ -56,6 +57,8 @@ mod _native {
     use super::run_command;
     #[pymodule_export]
     use super::simulate::simulate;
+    #[pymodule_export]
+    use super::spread::Spread;
     #[pymodule_export]
     use super::table::{Column, Table};
     #[pymodule_export]

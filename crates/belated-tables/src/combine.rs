@@ -2,7 +2,7 @@
 
 use belated::Loss;
 
-use crate::driver::{Job, Sink};
+use crate::driver::{Job, SeriesResult, Sink};
 use crate::input::{Actuals, Forecasts, missing};
 use crate::{Options, Outcome, Plan, Result, Table, Workers};
 
@@ -30,12 +30,23 @@ pub fn combine(
     options: &Options,
     workers: &Workers,
 ) -> Result<Outcome> {
+    if forecasts.rows() == 0 {
+        return Err(forecasts.place().error("has no rows; it needs at least one forecast"));
+    }
+    backtest(forecasts, actuals, options, workers, |job| job.run())
+}
+
+/// A job without a state, whose rounds are left to `play`.
+pub(crate) fn backtest(
+    forecasts: Table,
+    actuals: Option<Table>,
+    options: &Options,
+    workers: &Workers,
+    play: impl FnOnce(Job) -> Result<Vec<SeriesResult>>,
+) -> Result<Outcome> {
     let mut forecasts = Forecasts::new(forecasts, options, workers)?;
     let actuals = Actuals::new(&mut forecasts, actuals, options, workers)?;
     let table = &forecasts.table;
-    if table.rows() == 0 {
-        return Err(table.place().error("has no rows; it needs at least one forecast"));
-    }
     if actuals.is_empty() {
         return Err(missing(table, options.target(), ", or give the actuals with --actuals"));
     }
@@ -49,7 +60,7 @@ pub fn combine(
         workers,
         live: None,
     };
-    let series = job.run()?;
+    let series = play(job)?;
     let mut outcome = Outcome::new(options, forecasts, actuals, plan, series, sink, absent);
     if options.best_mix {
         outcome.find_best_mixes(workers)?;

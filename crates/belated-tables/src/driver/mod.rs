@@ -6,6 +6,7 @@
 //!
 //! A live job is the same, except that series and pools start from a saved state and return to it.
 
+mod apart;
 mod inbox;
 mod open;
 mod rounds;
@@ -18,8 +19,10 @@ mod trace;
 use belated::ensemble::Pool;
 use serde::{Deserialize, Serialize};
 
+pub use apart::{Candidates, Histories};
 pub(crate) use inbox::Inbox;
 pub(crate) use rounds::{Rounds, partial_forecasts};
+pub(crate) use seats::fixed_hash;
 pub(crate) use series::Series;
 pub use series::{Counts, SeriesCertificate, SeriesResult};
 pub(crate) use sink::Sink;
@@ -57,30 +60,45 @@ type History = Vec<(i64, Pool)>;
 impl<'a> Job<'a> {
     /// Plays every round, and returns each series' result.
     pub fn run(self) -> Result<Vec<SeriesResult>> {
+        Ok(self.run_pools(false)?.0)
+    }
+
+    /// Also returns each pool's history, which is whole if it `has_readers` outside the job.
+    fn run_pools(self, has_readers: bool) -> Result<(Vec<SeriesResult>, Vec<History>)> {
         let Self { forecasts, workers, .. } = self;
         workers.begin("combining", forecasts.table.rows());
         let (series, cells) = (forecasts.series.len(), self.cells(forecasts.table.rows()));
         let pool_of = |series: usize| forecasts.pool_of(series).0;
-        let mut members =
-            vec![Vec::new(); forecasts.pools.as_ref().map_or(1, |(_, names)| names.len().max(1))];
-        if self.plan.is_pooled {
-            let playing = (0..series).filter(|&series| !self.rows(series).is_empty());
-            playing.for_each(|series| members[pool_of(series)].push(series));
-        }
-        let skips = |&series: &usize| self.plan.tracing.skips(series);
-        members.iter_mut().filter(|members| members.iter().all(skips)).for_each(Vec::clear);
+        let skips = |series| self.plan.tracing.skips(series);
         let mut results: Vec<Option<SeriesResult>> = vec![None; series];
         let mut histories = Vec::new();
-        for (history, finished) in
-            workers.try_map(cells, &members, |members| self.run_seated(members))?
+        for (history, finished) in workers
+            .try_map(cells, self.members(), |members| self.run_seated(&members, has_readers))?
         {
             histories.push(history);
             finished.into_iter().for_each(|(series, result)| results[series] = Some(result));
         }
-        workers.try_map(cells, results.into_iter().enumerate(), |(series, result)| {
-            let result = result.or_else(|| skips(&series).then(SeriesResult::default));
-            result.map_or_else(|| self.run_alone(series, &histories[pool_of(series)]), Ok)
-        })
+        let results =
+            workers.try_map(cells, results.into_iter().enumerate(), |(series, result)| {
+                let result = result.or_else(|| skips(series).then(SeriesResult::default));
+                result.map_or_else(|| self.run_alone(series, &histories[pool_of(series)]), Ok)
+            })?;
+        Ok((results, histories))
+    }
+
+    /// The series that play in each pool; none if they do not learn from each other.
+    fn members(self) -> Vec<Vec<usize>> {
+        let forecasts = self.forecasts;
+        let mut members =
+            vec![Vec::new(); forecasts.pools.as_ref().map_or(1, |(_, names)| names.len().max(1))];
+        if self.plan.is_pooled {
+            let playing =
+                (0..forecasts.series.len()).filter(|&series| !self.rows(series).is_empty());
+            playing.for_each(|series| members[forecasts.pool_of(series).0].push(series));
+        }
+        let skips = |&series: &usize| self.plan.tracing.skips(series);
+        members.iter_mut().filter(|members| members.iter().all(skips)).for_each(Vec::clear);
+        members
     }
 
     /// The rows of a series that are to be played, in order.
@@ -94,7 +112,11 @@ impl<'a> Job<'a> {
     }
 
     /// Runs the members of a pool that ever hold a seat, cutoff by cutoff.
-    fn run_seated(self, members: &[usize]) -> Result<(History, Vec<(usize, SeriesResult)>)> {
+    fn run_seated(
+        self,
+        members: &[usize],
+        has_readers: bool,
+    ) -> Result<(History, Vec<(usize, SeriesResult)>)> {
         let saved = self.live.zip(members.first().map(|&first| self.forecasts.pool_of(first).1));
         let Shared { mut learned, mut seats, mut pool } =
             saved.map(|(live, name)| live.pool(name)).transpose()?.unwrap_or_default();
@@ -119,7 +141,7 @@ impl<'a> Job<'a> {
                 .for_each(|turn| runs[turn.run].teach(&mut pool));
             if pool.settle() {
                 learned = Some(cutoff);
-                if seated.len() < members.len() {
+                if has_readers || seated.len() < members.len() {
                     history.push((cutoff, pool.clone()));
                 }
             }

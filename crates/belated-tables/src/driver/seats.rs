@@ -24,10 +24,10 @@ struct Seat {
 pub(super) struct Seats(Vec<Seat>);
 
 /// One issue of a series that at some time holds a seat.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Turn {
     pub cutoff: i64,
-    hash: u64,
+    pub hash: u64,
     /// The series' position among those that ever hold a seat.
     pub run: usize,
     pub rows: usize,
@@ -35,10 +35,9 @@ pub(super) struct Turn {
     pub is_seated: bool,
 }
 
-impl Seats {
-    /// Seats the `members` through all their issues. Returns the series that ever sit, and all the
-    /// issues of those, in order.
-    pub fn schedule(&mut self, job: Job, members: &[usize]) -> (Vec<usize>, Vec<Turn>) {
+impl Turn {
+    /// All issues of the `members`, by cutoff and then by hash.
+    pub fn all(job: Job, members: &[usize]) -> Vec<Self> {
         let (forecasts, mut turns) = (job.forecasts, Vec::new());
         let same_issue =
             |&a: &u32, &b: &u32| forecasts.cutoffs[a as usize] == forecasts.cutoffs[b as usize];
@@ -52,7 +51,20 @@ impl Seats {
             }));
         }
         turns.sort_unstable_by_key(|turn| (turn.cutoff, turn.hash));
+        turns
+    }
+}
 
+impl Seats {
+    /// The hashes of the series that sit now.
+    pub fn holders(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().map(|seat| seat.hash)
+    }
+
+    /// Seats the `members` through all their issues. Returns the series that ever sit, and all the
+    /// issues of those, in order.
+    pub fn schedule(&mut self, job: Job, members: &[usize]) -> (Vec<usize>, Vec<Turn>) {
+        let mut turns = Turn::all(job, members);
         let (mut seated, mut run_of) = (Vec::new(), vec![None; members.len()]);
         for turns in turns.chunk_by_mut(|a, b| a.cutoff == b.cutoff) {
             self.seat(turns);
@@ -68,7 +80,7 @@ impl Seats {
     }
 
     /// Marks who sits among the turns of one cutoff, which are in the order of their hashes.
-    fn seat(&mut self, turns: &mut [Turn]) {
+    pub fn seat(&mut self, turns: &mut [Turn]) {
         let cutoff = turns[0].cutoff;
         if cutoff == BEFORE_ALL {
             return;
@@ -91,7 +103,7 @@ impl Seats {
 }
 
 /// FNV-1a, then a mix of its bits. Results depend on it, so it must never change.
-fn fixed_hash(key: &str) -> u64 {
+pub(crate) fn fixed_hash(key: &str) -> u64 {
     let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
     let hash = key.bytes().fold(0xcbf2_9ce4_8422_2325, step);
     (hash ^ (hash >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15)

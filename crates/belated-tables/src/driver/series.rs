@@ -56,7 +56,7 @@ impl std::ops::AddAssign for Counts {
 }
 
 /// How one series has done.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SeriesResult {
     /// What became of its rounds and actuals.
     pub counts: Counts,
@@ -79,11 +79,12 @@ pub struct SeriesResult {
     /// Its latest cutoff.
     pub cutoff: Option<i64>,
     /// What its result was just after some of its issues, if it was traced.
+    #[serde(skip)]
     pub(crate) trace: Vec<SeriesResult>,
 }
 
 /// A series' certificate against one model: `excess_loss <= regret <= bound`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct SeriesCertificate {
     /// The model's number.
     pub model: u32,

@@ -76,6 +76,20 @@ impl SeriesIds {
         })
     }
 
+    /// For each row of a table, a `value` of the id in these columns.
+    pub(crate) fn of_rows<T: Clone>(
+        table: &Table,
+        columns: &[usize],
+        workers: &Workers,
+        value: impl Fn(&str) -> T,
+    ) -> Result<Vec<T>> {
+        let (mut ids, mut values) = (Self::default(), Vec::with_capacity(table.rows()));
+        for (series, rows) in spans(&ids.read(table, columns, workers)?) {
+            values.resize(rows.end as usize, value(ids.key(series)));
+        }
+        Ok(values)
+    }
+
     /// Numbers the series in these columns of a table.
     pub(super) fn read(
         &mut self,

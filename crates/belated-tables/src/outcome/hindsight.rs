@@ -3,6 +3,7 @@
 use belated::Loss;
 use belated::ensemble::{Tally, is_present};
 use belated::hindsight::Hindsight;
+use serde::{Deserialize, Serialize};
 
 use super::Outcome;
 use crate::input::Band;
@@ -10,7 +11,7 @@ use crate::number::Numbers;
 use crate::{Error, Result, Workers};
 
 /// The best that one series could have done with weights that never change.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SeriesMix {
     /// The weight of each model that has a scored forecast in the series, by the model's number.
     pub weights: Vec<(u32, f64)>,

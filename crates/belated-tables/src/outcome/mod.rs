@@ -9,6 +9,7 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef, Float64Array, StringArray, UInt32Array, UInt64Array};
 
 pub use hindsight::SeriesMix;
+pub(crate) use summary::Facts;
 pub use summary::{CertificateTotals, IntervalScore, Kind, Score, Summary};
 pub use text::{counted, grouped, printable, significant, wrapped};
 pub(crate) use text::{names, paragraph};
@@ -144,7 +145,14 @@ impl Outcome {
 
     /// The summary's ranking as a table, and then the rivals in hindsight if they were found.
     pub fn scores(&self) -> Table {
-        let Summary { scores, hindsight, .. } = &self.summary;
+        self.summary.score_table()
+    }
+}
+
+impl Summary {
+    /// The table of [`Outcome::scores`].
+    pub fn score_table(&self) -> Table {
+        let Self { scores, hindsight, .. } = self;
         let scores: Vec<_> = scores.iter().chain(hindsight).collect();
         let mut table = Table::new("scores", []);
         table.push("name", texts(scores.iter().map(|it| &it.name[..])));

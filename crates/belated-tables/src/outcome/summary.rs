@@ -1,7 +1,7 @@
 //! A job's result in figures. This is what `--json` prints.
 
 use belated::ensemble::{Method, Tally};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::SeriesMix;
 use crate::driver::{Counts, SeriesResult};
@@ -62,6 +62,9 @@ pub struct Summary {
     pub state: Option<crate::state::Changes>,
     /// What the user should probably change.
     pub warnings: Vec<String>,
+    /// What it was made from, besides the series' results.
+    #[serde(skip)]
+    pub(crate) facts: Facts,
 }
 
 /// What a line of the ranking stands for.
@@ -171,6 +174,24 @@ impl Record {
     }
 }
 
+/// What a summary says that is no sum over the series' results.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Facts {
+    pub name: String,
+    pub method: Method,
+    pub loss: JobLoss,
+    pub rows: usize,
+    pub series: usize,
+    /// The models, by their numbers.
+    pub models: Vec<String>,
+    pub carried: Vec<String>,
+    pub time_rule: String,
+    pub absent_forecasts: usize,
+    pub empty_rows: usize,
+    pub short_rows: usize,
+    pub ignores_inline: bool,
+}
+
 impl Summary {
     pub(super) fn new(
         options: &Options,
@@ -184,9 +205,31 @@ impl Summary {
         // Sums run in the order of the ids, so that the order of the rows changes no bit.
         let order = forecasts.series.sorted();
         let results: Vec<&SeriesResult> = order.iter().map(|&series| &results[series]).collect();
+        let facts = Facts {
+            name: options.ensemble_name().to_owned(),
+            method: plan.settings.method,
+            loss: plan.loss.clone(),
+            rows: forecasts.table.rows(),
+            series: (0..results.len()).filter(|&series| !forecasts.rows(series).is_empty()).count(),
+            models: forecasts.models.names.clone(),
+            carried: forecasts.models.carried.clone(),
+            time_rule: time_rule(options, forecasts, actuals, &results),
+            absent_forecasts,
+            empty_rows,
+            short_rows: forecasts.table.short_rows(),
+            ignores_inline: actuals.ignores_inline,
+        };
+        Self::add_up(facts, &results, |at| forecasts.series.label(order[at]))
+    }
 
-        let (name, models) = (options.ensemble_name(), &forecasts.models.names);
-        let scores = rank(name, models, &results);
+    /// Sums `results`, which are in the order of the ids that `label` gives.
+    pub(crate) fn add_up(
+        facts: Facts,
+        results: &[&SeriesResult],
+        label: impl Fn(usize) -> String,
+    ) -> Self {
+        let Facts { name, models, .. } = &facts;
+        let scores = rank(name, models, results);
         let beat_us =
             scores.iter().filter(|score| score.ratio.is_some_and(|ratio| ratio < 1.0 - TIE));
         let weighed = results.iter().filter(|result| !result.latest_weights.is_empty());
@@ -194,35 +237,36 @@ impl Summary {
         results.iter().for_each(|result| counts += result.counts);
         let mut summary = Self {
             name: name.to_owned(),
-            method: plan.settings.method,
-            loss: plan.loss.clone(),
-            rows: forecasts.table.rows(),
-            series: (0..results.len()).filter(|&series| !forecasts.rows(series).is_empty()).count(),
+            method: facts.method,
+            loss: facts.loss.clone(),
+            rows: facts.rows,
+            series: facts.series,
             models: models.clone(),
-            carried: forecasts.models.carried.clone(),
-            time_rule: time_rule(options, forecasts, actuals, &results),
+            carried: facts.carried.clone(),
+            time_rule: facts.time_rule.clone(),
             lost_to: beat_us.map(|score| score.name.clone()).collect(),
             scores,
             hindsight: Vec::new(),
             correction: weighed.clone().map(|it| it.latest_correction).sum::<f64>()
                 / weighed.count().max(1) as f64
                 + 0.0,
-            intervals: interval_scores(&results),
-            certificate: certificate_totals(models, &results),
+            intervals: interval_scores(results),
+            certificate: certificate_totals(models, results),
             counts,
             outstanding: results.iter().map(|result| result.outstanding).sum(),
-            absent_forecasts,
-            empty_rows,
-            short_rows: forecasts.table.typed.as_ref().map_or(0, |typed| typed.short_rows),
+            absent_forecasts: facts.absent_forecasts,
+            empty_rows: facts.empty_rows,
+            short_rows: facts.short_rows,
             state: None,
             warnings: Vec::new(),
+            facts,
         };
-        summary.warnings = summary.find_warnings(actuals);
+        summary.warnings = summary.find_warnings();
         // Series that only one table has, on both sides at once, are probably one spelled two ways.
         let first = |test: fn(&Counts) -> bool| results.iter().position(|it| test(&it.counts));
         let unanswered = first(|it| it.rounds > 0 && it.answered == 0 && it.unmatched == 0);
         if let Some((a, b)) = unanswered.zip(first(|it| it.rounds == 0 && it.unmatched > 0)) {
-            let [a, b] = [a, b].map(|at| quoted(&forecasts.series.label(order[at])));
+            let [a, b] = [a, b].map(|at| quoted(&label(at)));
             summary.warnings.push(format!(
                 "The series {a} has forecasts but no actuals, and {b} has actuals but no forecasts. \
                  Check that ids are spelled alike in both tables."
@@ -232,7 +276,7 @@ impl Summary {
     }
 
     /// Takes in the series' best mixes.
-    pub(super) fn add_hindsight(&mut self, mixes: &[&SeriesMix]) {
+    pub(crate) fn add_hindsight(&mut self, mixes: &[&SeriesMix]) {
         if mixes.is_empty() {
             return;
         }
@@ -253,7 +297,7 @@ impl Summary {
         }
     }
 
-    fn find_warnings(&self, actuals: &Actuals) -> Vec<String> {
+    fn find_warnings(&self) -> Vec<String> {
         let Counts { rounds, informed, answered, unmatched, .. } = self.counts;
         let learns = !matches!(self.method, Method::Mean | Method::Median);
         // A daily job has seen more rounds than it has rows, and cannot be given more history.
@@ -269,7 +313,7 @@ impl Summary {
                 super::grouped(rounds)
             ));
         }
-        if actuals.ignores_inline {
+        if self.facts.ignores_inline {
             warnings.push("The actuals in the table of forecasts were not used, as the dated ones replace them.".into());
         }
         // Such a column is the actual under another name, and would leak it.

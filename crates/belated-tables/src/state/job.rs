@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 use std::sync::Mutex;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Batch;
 use super::journal::filed_under;
@@ -11,14 +11,14 @@ use super::settings::Settings;
 use super::store::{Kind, Store};
 use super::triage::Triage;
 use crate::combine::prepare;
-use crate::driver::{Job, Shared};
+use crate::driver::{Job, SeriesResult, Shared};
 use crate::input::{Actuals, Forecasts, Layout, Models, missing};
 use crate::outcome::{counted, grouped, names};
 use crate::time::read_times;
 use crate::{Options, Outcome, Plan, Result, Table, Workers};
 
 /// What a job did to a state.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Changes {
     /// Rows of forecasts that were new.
     pub issued: u64,
@@ -36,6 +36,19 @@ pub struct Changes {
     pub new_series: u64,
     /// Models that the state had not seen.
     pub new_models: Vec<String>,
+}
+
+impl Changes {
+    /// Adds the counts of other series.
+    pub(crate) fn add(&mut self, more: &Self) {
+        self.issued += more.issued;
+        self.repeated += more.repeated;
+        self.reissued += more.reissued;
+        self.actuals += more.actuals;
+        self.revisions += more.revisions;
+        self.outdated += more.outdated;
+        self.new_series += more.new_series;
+    }
 }
 
 impl Display for Changes {
@@ -86,14 +99,7 @@ impl Live<'_> {
     }
 
     pub(super) fn count(&self, more: &Changes) {
-        let mut all = self.changes.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        all.issued += more.issued;
-        all.repeated += more.repeated;
-        all.reissued += more.reissued;
-        all.actuals += more.actuals;
-        all.revisions += more.revisions;
-        all.outdated += more.outdated;
-        all.new_series += more.new_series;
+        self.changes.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).add(more);
     }
 }
 
@@ -101,8 +107,25 @@ impl Live<'_> {
 pub(super) fn run(
     store: &Store,
     given: &Options,
-    batch: Batch,
+    mut batch: Batch,
     workers: &Workers,
+) -> Result<Outcome> {
+    let is_report = batch.is_empty();
+    // A day on which a file has only its header is a day without that file.
+    for table in [&mut batch.forecasts, &mut batch.actuals] {
+        table.take_if(|it| it.rows() == 0);
+    }
+    run_with(store, given, batch, is_report, workers, |job| job.run())
+}
+
+/// As [`run`], leaving the rounds to `play`.
+pub(super) fn run_with(
+    store: &Store,
+    given: &Options,
+    batch: Batch,
+    is_report: bool,
+    workers: &Workers,
+    play: impl FnOnce(Job) -> Result<Vec<SeriesResult>>,
 ) -> Result<Outcome> {
     if given.best_mix {
         let problem = "--best-mix needs all past forecasts in one table; run it without --state";
@@ -114,15 +137,12 @@ pub(super) fn run(
     let (saved, state) = (Settings::load(store)?, &store.name[..]);
     let inherited = saved.as_ref().map(|saved| saved.inherit(given, state)).transpose()?;
     let mut kept = inherited.unwrap_or_else(|| given.clone());
-    let is_report = batch.is_empty();
     let Batch { forecasts, actuals, cutoff, reissue } = batch;
     let mut options = Options { cutoff: cutoff.or(kept.cutoff.clone()), ..kept.clone() };
     if options.cutoff.is_some() {
         options.cutoff_col.clone_from(&given.cutoff_col);
     }
 
-    // A day on which a file has only its header is a day without that file.
-    let [forecasts, actuals] = [forecasts, actuals].map(|table| table.filter(|it| it.rows() > 0));
     let mut forecasts = match (forecasts, &actuals, &saved) {
         (Some(table), ..) => read_forecasts(table, given, &mut options, workers)?,
         (None, Some(actuals), _) => without_forecasts(actuals, &options, workers)?,
@@ -159,7 +179,7 @@ pub(super) fn run(
         workers,
         live: Some(&live),
     };
-    let series = job.run()?;
+    let series = play(job)?;
 
     let lasts = (0..series.len()).filter_map(|series| forecasts.rows(series).last());
     settings.latest =

@@ -4,6 +4,7 @@
 //! comes and written when it is done, so a job holds and touches only what it needs.
 
 mod archive;
+mod entries;
 mod envelope;
 mod explain;
 mod job;
@@ -20,6 +21,7 @@ use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+pub(crate) use entries::run_on_entries;
 pub use envelope::Envelope;
 pub use explain::{
     ActualValue, Explanation, Input, LevelAccount, Overview, Query, RoundAccount, SeriesStatus,

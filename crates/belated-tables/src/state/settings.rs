@@ -103,7 +103,7 @@ impl Settings {
     ) -> Result<()> {
         let Forecasts { table, models, layout, .. } = forecasts;
         let has_levels = layout.level.is_some();
-        if table.rows() > 0 {
+        if !models.names.is_empty() {
             let own = || Shape { has_levels, percents: models.percents.clone() };
             let shape = self.shape.get_or_insert_with(own);
             let remedy = "or start a new state";

@@ -17,7 +17,7 @@ use crate::{Error, Result};
 const APPLICATION_ID: i64 = 0x424c_5444;
 /// How long a job waits for another to finish with the file.
 const PATIENCE: Duration = Duration::from_secs(600);
-const ENTRY: Envelope = Envelope { title: b"", ..WHOLE };
+pub(super) const ENTRY: Envelope = Envelope { title: b"", ..WHOLE };
 
 /// What an [`Entry`] holds. In the file, each kind has a table of this name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

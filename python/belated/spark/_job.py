@@ -1,0 +1,129 @@
+"""The Spark jobs of one call: deal, elect the leaders, let them lead, follow, add up."""
+
+import pickle
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from belated.errors import DataError, OptionError, StateError
+from belated.spark import _parcels
+from belated.spark._parcels import SPARK_SCHEMA, Parcel, Step
+from belated.spark._result import Result
+from belated.spark._steps import Steps
+
+BATCH_BYTES = 80_000_000
+FAN_IN = 32
+STATE_COLUMNS = {"kind": "string", "key": "string", "time": "bigint", "value": "binary"}
+
+
+def run(
+    given: dict[str, DataFrame | None], options: dict[str, Any], reissue: bool, batches: int | None
+) -> Result:
+    if batches is not None and (not isinstance(batches, int) or batches < 1):
+        raise OptionError(f"batches= takes a whole number from 1, not {batches!r}")
+    frames, shared, size = _measure(given)
+    schemas = {name: frame.limit(0).toArrow().schema for name, frame in frames.items()}
+    steps = Steps(options, shared, reissue, schemas, batches or size // BATCH_BYTES + 1, FAN_IN)
+    results, is_pooled = steps.rehearse()
+
+    parcels = reduce(DataFrame.union, (_deal(steps, *named) for named in frames.items()))
+    if steps.batches == 1:
+        played = _keep(_by_batch(parcels, steps.lead))
+    elif is_pooled:
+        played = _lead_and_follow(steps, _keep(parcels))
+    else:
+        played = _keep(_by_batch(parcels, steps.follow))
+
+    accounts = _named(played, "account", "error").repartition(1)
+    totals = _keep(accounts.mapInArrow(_parcels.on_partition(steps.add_up), SPARK_SCHEMA))
+    summary, text = pickle.loads(_collect(totals, "summary")[0].data)
+    whole = played.union(totals)
+    return Result({name: _open(whole, name, it) for name, it in results.items()}, summary, text)
+
+
+def _measure(
+    given: dict[str, DataFrame | None],
+) -> tuple[dict[str, DataFrame], pa.Table | None, int]:
+    """The frames that are to be dealt, the state's shared entries, and about how many bytes."""
+    frames = {name: frame for name, frame in given.items() if frame is not None}
+    for name, frame in frames.items():
+        if not isinstance(frame, DataFrame):
+            raise TypeError(f"{name} must be a Spark frame, not {type(frame).__name__}")
+    state = frames.pop("state", None)
+    rows = {name: frame.count() for name, frame in frames.items()}
+    size = sum(8 * rows[name] * len(frame.columns) for name, frame in frames.items())
+    if not rows.get("forecasts") and (state is None or not rows.get("actuals")):
+        raise DataError("forecasts: has no rows; it needs at least one forecast", "forecasts")
+    if state is None:
+        return frames, None, size
+
+    if not STATE_COLUMNS.items() <= set(state.dtypes):
+        raise StateError("state= takes the state of a result, or empty_state(spark)")
+    state, is_shared = state.select(*STATE_COLUMNS), sql.col("kind").isin("settings", "pools")
+    size += state.agg(sql.sum(sql.length("value"))).collect()[0][0] or 0
+    # A day on which a frame has no rows is a day without that frame.
+    frames = {name: frame for name, frame in frames.items() if rows[name]}
+    own = state.where(~is_shared.eqNullSafe(True))
+    return frames | {"state": own}, state.where(is_shared).toArrow(), size
+
+
+def _deal(steps: Steps, name: str, frame: DataFrame) -> DataFrame:
+    # Spark would take a dot in a column's name for a field of a struct.
+    plain = frame.toDF(*(f"column{at}" for at in range(len(frame.columns))))
+    return plain.mapInArrow(
+        lambda rows: _parcels.write(lambda: steps.deal(name, rows)), SPARK_SCHEMA
+    )
+
+
+def _lead_and_follow(steps: Steps, parcels: DataFrame) -> DataFrame:
+    candidates = _by_batch(parcels, steps.survey)
+    if steps.batches > steps.fan_in:
+        candidates = _by_batch(candidates, steps.merge)
+    pools = _collect(_by_batch(candidates, steps.elect), "leaders")
+    steps = replace(
+        steps, leaders={leader: it.batch for it in pools for leader in pickle.loads(it.data)}
+    )
+    if not pools:
+        return _keep(_by_batch(parcels, steps.follow))
+    sample = parcels.mapInArrow(_parcels.on_partition(steps.sample), SPARK_SCHEMA)
+    led = _keep(_by_batch(sample, steps.lead))
+    steps = replace(steps, histories=[it.data for it in _collect(led, "history")])
+    return led.union(_keep(_by_batch(parcels, steps.follow)))
+
+
+def _by_batch(parcels: DataFrame, step: Step) -> DataFrame:
+    return parcels.groupBy("batch").applyInArrow(_parcels.on_group(step), SPARK_SCHEMA)
+
+
+def _keep(parcels: DataFrame) -> DataFrame:
+    """Stores a step's parcels on the executors when they are first read.
+
+    Unlike a cache, this forgets how they were made. So one day's plan does not hold all the days
+    before, and a result does not change when its input's files do.
+    """
+    return parcels.localCheckpoint(eager=False)
+
+
+def _named(parcels: DataFrame, *names: str) -> DataFrame:
+    return parcels.where(sql.col("name").isin(*names))
+
+
+def _collect(parcels: DataFrame, name: str) -> list[Parcel]:
+    """Brings some parcels to the driver, or raises what an executor refused."""
+    return list(_parcels.read(_named(parcels, name, "error").toArrow().to_batches()))
+
+
+def _open(parcels: DataFrame, name: str, schema: pa.Schema) -> DataFrame:
+    def rows(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for parcel in _parcels.read(batches):
+            yield from _parcels.unpack(parcel).to_batches()
+
+    return _named(parcels, name).mapInArrow(
+        rows, from_arrow_schema(schema, prefer_timestamp_ntz=True)
+    )

@@ -278,9 +278,9 @@ fn won(duels: &[Duel]) -> &'static str {
         (1.., 0) if is_ahead => "Yes, though not every lead is sure.",
         (0, 0) if is_ahead => "Yes, but it could be luck.",
         (1.., 0) => "In part, and it never clearly lost.",
-        (1.., _) => "In part: it clearly lost too.",
+        (1.., _) => "In part: it clearly lost to at least one.",
         (0, 0) => "It is too close to call.",
-        (0, _) => "No, it clearly lost.",
+        (0, _) => "No: it clearly lost to at least one.",
     }
 }
 

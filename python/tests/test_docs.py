@@ -47,5 +47,5 @@ def test_the_readme_example_through_the_module_and_the_command(tmp_path, monkeyp
     code = text.split("## Python")[1].split("```python")[1].split("```")[0]
     exec(code, names := {})
     python("-m", "belated", "combine", "examples/seattle.csv", "-o", tmp_path / "out.csv")
-    written = names["pd"].read_csv(tmp_path / "out.csv")
+    written = names["pd"].read_csv(tmp_path / "out.csv", float_precision="round_trip")
     assert names["combined"].filter(like="Ensemble").equals(written.filter(like="Ensemble"))

@@ -68,7 +68,9 @@ def test_pandas(frame, variant):
     before = PANDAS[variant](frame.copy())
     result = belated.combine(given, method="dorm+")
     np.testing.assert_array_equal(result.forecasts["Ensemble"], ensemble(frame))
-    pd.testing.assert_frame_equal(result.forecasts.drop(columns="Ensemble"), before)
+    # pandas 2 cannot select from big-endian columns, so the expected frame is extended instead.
+    expected = before.assign(Ensemble=ensemble(frame))
+    pd.testing.assert_frame_equal(result.forecasts, expected)
     pd.testing.assert_frame_equal(given, before)
     assert result.weights.index.equals(given.index)
     ids = given.reset_index()["unique_id"]

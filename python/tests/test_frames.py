@@ -69,7 +69,8 @@ def test_pandas(frame, variant):
     result = belated.combine(given, method="dorm+")
     np.testing.assert_array_equal(result.forecasts["Ensemble"], ensemble(frame))
     # pandas 2 cannot select from big-endian columns, so the expected frame is extended instead.
-    expected = before.assign(Ensemble=ensemble(frame))
+    expected = before.copy(deep=False)
+    expected["Ensemble"] = ensemble(frame)
     pd.testing.assert_frame_equal(result.forecasts, expected)
     pd.testing.assert_frame_equal(given, before)
     assert result.weights.index.equals(given.index)

@@ -105,7 +105,10 @@ def text(belated: str, folder: Path) -> None:
 def shapes(belated: str, folder: Path) -> None:
     usual, models = table(1000, 36, 28, 10), pl.col("^m[0-9]+$")
     levels = pl.DataFrame({"quantile": np.arange(1, 24) / 24})
-    sparse = {f"m{at}": pl.when(rng.random(usual.height) < 0.2).then(f"m{at}") for at in range(10)}
+    sparse = {
+        f"m{at}": pl.when(pl.Series(rng.random(usual.height) < 0.2)).then(f"m{at}")
+        for at in range(10)
+    }
     cases = {
         "1,000 series, 10 models": (usual, []),
         "`dorm+`": (usual, ["--method", "dorm+"]),

@@ -42,12 +42,13 @@ impl Default for Calendar {
 }
 
 impl Calendar {
-    /// Takes in an issue's wall-clock times. `offset` is how far that clock is ahead of UTC.
+    /// Takes in an issue's wall-clock times. `offset` is how far that clock is ahead of UTC; where
+    /// that is in doubt, a period is over only if it is under the `least` offset too.
     #[inline]
     pub fn horizon(
         &mut self,
         cutoff: i64,
-        offset: i64,
+        (offset, least): (i64, i64),
         mut targets: impl Iterator<Item = i64>,
     ) -> Horizon {
         while let Some(target) = (self.targets > Period::Instant).then(|| targets.next()).flatten()
@@ -60,7 +61,7 @@ impl Calendar {
         }
         // Half a day's margin allows for a change of the clocks.
         let last_complete =
-            self.labelled().map(|period| period.start(cutoff + offset) - offset - DAY / 2);
+            self.labelled().map(|period| period.start(cutoff + least) - offset - DAY / 2);
         Horizon { cutoff, last_complete: last_complete.unwrap_or(i64::MAX) }
     }
 

@@ -166,15 +166,20 @@ impl Forecasts {
         self.rows(series).chunk_by(|&a, &b| self.cutoffs[a as usize] == self.cutoffs[b as usize])
     }
 
-    /// How far the targets' wall clock is ahead of UTC at a row's cutoff.
+    /// How far the targets' wall clock is ahead of UTC at a row's cutoff: most likely, and at least.
     #[inline]
-    pub(crate) fn offset_at_cutoff(&self, row: usize) -> i64 {
+    pub(crate) fn offset_at_cutoff(&self, row: usize) -> (i64, i64) {
         let target = self.targets.offset(row, self.cutoffs[row]);
         // Text names no zone, and the clocks may change between the cutoff and the target. The
         // cutoff's own offset then tells more, unless it is written in UTC or another zone.
         let own = self.issue_times.as_ref().and_then(|times| times.written_offset(row));
         let own = own.filter(|_| self.targets.written_offset(row).is_some());
-        own.filter(|&own| own != 0 && (own - target).abs() <= HOUR).unwrap_or(target)
+        match own.filter(|&own| (own - target).abs() <= HOUR) {
+            // Zero may be UTC, or the targets' own winter time.
+            Some(0) => (target, target.min(0)),
+            Some(own) => (own, own),
+            None => (target, target),
+        }
     }
 
     /// A row's quantile level, if the table has a column of them.

@@ -135,3 +135,16 @@ def test_a_result_prints_and_pickles(frame):
     assert copy.weights.equals(result.weights)
     with pytest.raises(belated.OptionError, match="keep_weights"):
         _ = belated.combine(frame, keep_weights=False).weights
+
+
+def test_a_day_is_not_known_before_its_end_when_london_changes_its_clocks():
+    given = {
+        "cutoff": ["2024-03-29T23:30:00+00:00", "2024-03-30T23:30:00+00:00"],
+        "ds": ["2024-03-30T00:00:00+00:00", "2024-04-01T00:00:00+01:00"],
+        "y": [1.0, 1.0],
+        "a": [1.0, 1.0],
+        "b": [3.0, 3.0],
+    }
+    with pytest.warns(belated.BelatedWarning, match="Too few windows"):
+        result = belated.combine(given, method="dorm+")
+    assert list(result.forecasts["Ensemble"]) == [2.0, 2.0]

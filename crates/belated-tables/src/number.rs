@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{Array, Float32Array, Float64Array, StringViewArray};
+use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType;
 
 use crate::error::quoted;
@@ -49,6 +50,25 @@ impl Decimal {
     /// Reads a number as a spreadsheet may show it: with groups of thousands, a typographic or
     /// trailing minus, or brackets for a negative.
     pub fn parse(self, cell: &str) -> Option<f64> {
+        self.parse_ungrouped(cell).or_else(|| self.parse_spelled(cell))
+    }
+
+    /// The usual number, which is plain but for its mark. It is read without allocating.
+    #[inline]
+    fn parse_ungrouped(self, cell: &str) -> Option<f64> {
+        let mut buffer = [0; 32];
+        let swapped = buffer.get_mut(..cell.len())?;
+        for (to, byte) in swapped.iter_mut().zip(cell.bytes()) {
+            *to = match (self, byte) {
+                (Self::Comma, b',') => b'.',
+                (Self::Comma, b'.') => b',',
+                _ => byte,
+            };
+        }
+        fast_float2::parse(swapped).ok()
+    }
+
+    fn parse_spelled(self, cell: &str) -> Option<f64> {
         let (mark, separator) = if self == Self::Point { ('.', ',') } else { (',', '.') };
         let negated = (cell.strip_prefix(['-', '\u{2212}']))
             .or_else(|| cell.strip_suffix('-'))
@@ -205,27 +225,48 @@ fn content(table: &Table, column: usize, decimal: Option<Decimal>) -> Result<Con
     })
 }
 
+/// A cell as a plain number, which is NaN if the cell marks a missing one.
+#[inline]
+pub(crate) fn plain(cell: &str) -> Option<f64> {
+    fast_float2::parse(cell).ok().or_else(|| is_missing(cell.trim()).then_some(f64::NAN))
+}
+
+/// Whether a trimmed cell is a number, but only once the decimal mark is known.
+pub(crate) fn is_spelled(cell: &str) -> bool {
+    plain(cell).is_none() && Decimal::Point.parse(cell).or(Decimal::Comma.parse(cell)).is_some()
+}
+
+/// A column of these numbers, with NaN as null.
+pub(crate) fn with_nulls(numbers: Vec<f64>) -> Float64Array {
+    let any_missing = numbers.iter().fold(false, |any, number| any | number.is_nan());
+    let given = || BooleanBuffer::collect_bool(numbers.len(), |row| !numbers[row].is_nan());
+    let nulls = any_missing.then(|| given().into());
+    Float64Array::new(numbers.into(), nulls)
+}
+
 /// Without a `decimal`, only plain numbers count.
-pub(crate) fn parse_column(cells: &StringViewArray, decimal: Option<Decimal>) -> Content {
-    let mut numbers = arrow_array::builder::Float64Builder::with_capacity(cells.len());
+fn parse_column(cells: &StringViewArray, decimal: Option<Decimal>) -> Content {
+    let mut numbers = Vec::with_capacity(cells.len());
     let (mut any_number, mut first_text) = (false, None);
     for (row, cell) in cells.iter().enumerate() {
         let cell = cell.unwrap_or_default();
-        let plain =
-            if decimal == Some(Decimal::Comma) { None } else { fast_float2::parse(cell).ok() };
-        let number = plain.or_else(|| decimal?.parse(cell.trim())).filter(|x: &f64| !x.is_nan());
-        any_number |= number.is_some();
-        if number.is_none() && first_text.is_none() && !is_missing(cell.trim()) {
-            first_text = Some(row);
+        let number = match decimal {
+            Some(Decimal::Comma) => is_missing(cell.trim()).then_some(f64::NAN),
+            _ => plain(cell),
+        };
+        match number.or_else(|| decimal?.parse(cell.trim())) {
+            Some(number) => {
+                any_number |= !number.is_nan();
+                numbers.push(number);
+            }
+            None => first_text = first_text.or(Some(row)),
         }
-        match first_text {
-            None => numbers.append_option(number),
-            Some(row) if any_number => return Content::Mixed(row),
-            Some(_) => {}
+        if let Some(row) = first_text.filter(|_| any_number) {
+            return Content::Mixed(row);
         }
     }
     match first_text {
-        None => Content::Numbers(Numbers::Double(numbers.finish())),
+        None => Content::Numbers(Numbers::Double(with_nulls(numbers))),
         some => Content::Other(some),
     }
 }

@@ -6,7 +6,7 @@ use belated::ensemble::Method;
 use belated::{Hint, StandardLoss};
 use serde::{Deserialize, Serialize};
 
-use crate::read::ReadOptions;
+use crate::read::{NumberColumns, ReadOptions};
 use crate::{Error, Result};
 
 /// Lets a flag list its choices in the help and in errors.
@@ -210,11 +210,15 @@ impl Options {
         let roles = self.ids().into_iter().chain([self.time(), self.issue_time(), self.target()]);
         let landmarks = roles.map(|role| role.name().to_owned()).collect();
         // With a list of models, any other column is carried through as it was written.
-        let text_columns = (self.models.is_empty() && self.decimal.is_none()).then(|| {
+        let numbers = self.decimal.is_none().then(|| {
             let keys =
                 self.ids().into_iter().chain([self.time(), self.issue_time()]).map(Role::name);
-            keys.chain([AS_OF]).chain(self.pool_by.as_deref()).map(str::to_owned).collect()
+            let except = keys.chain([AS_OF]).chain(self.pool_by.as_deref()).map(str::to_owned);
+            let target = self.models.first().map(|_| self.target().name().to_owned());
+            let only = self.models.iter().cloned().chain(target).collect();
+            NumberColumns { except: except.collect(), only }
         });
-        Ok(ReadOptions { delimiter, sheet: self.sheet.clone(), landmarks, text_columns })
+        let sheet = self.sheet.clone();
+        Ok(ReadOptions { delimiter, sheet, landmarks, numbers, expects_tabs: false })
     }
 }

@@ -75,3 +75,21 @@ fn a_failed_run_keeps_the_previous_output() {
     desk.refuses("--delay 0 -o o.csv --certificates absent/c.csv", &["absent/c.csv"]);
     assert_eq!(desk.read("o.csv"), "yesterday");
 }
+
+#[test]
+fn tables_past_a_limit_are_refused() {
+    let wide = |columns: usize| {
+        let names: String = (1..columns).map(|at| format!(",m{at}")).collect();
+        Desk::new(format!("y{names}\n1{}\n", ",1".repeat(columns - 1)))
+    };
+    wide(20_002).refuses("--delay 0", &["20,000", "--models"]);
+    wide(100_001).refuses("--delay 0", &["row 1", "over 100,000 columns", "delimiter"]);
+    let levels: String = (1..=1001).map(|at| format!("1,{at}e-4,1,1\n")).collect();
+    let desk = Desk::new(format!("ds,quantile,y,a\n{levels}"));
+    desk.refuses("--delay 0", &["row 1002", "over 1,000 levels", "keep fewer"]);
+
+    let huge = tempfile::NamedTempFile::new().unwrap();
+    huge.as_file().set_len(4_000_000_001).unwrap();
+    let options = format!("--delay 0 --actuals {}", huge.path().display());
+    desk.refuses(&options, &["over 4 GB", "Parquet"]);
+}

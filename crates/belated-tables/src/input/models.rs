@@ -145,7 +145,8 @@ impl Models {
         }
         if models.is_empty() || models.len() > MAX_MODELS {
             return Err(table.place().error(format!(
-                "has {} models, but needs 1 to 20,000, each a column of numbers. Its columns are {}",
+                "has {} models, but needs 1 to 20,000, each a column of numbers; choose them with \
+                 --models. Its columns are {}",
                 models.len(),
                 listed(&table.names)
             )));

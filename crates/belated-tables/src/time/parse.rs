@@ -1,5 +1,6 @@
 //! Times from text: ISO 8601, integers, and the spellings that spreadsheets save.
 
+use std::num::NonZero;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, StringArray, StringViewArray};
@@ -38,6 +39,7 @@ const DATES: &[&str] = &[
     "%Y %b",
 ];
 const TIMES_OF_DAY: &[&str] = &["%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"];
+const PART_ROWS: usize = 1 << 14;
 
 /// How a column spells its times.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -94,27 +96,40 @@ fn parse_formatted(format: &str, cell: &str) -> Option<(Date, Option<Time>, Opti
 }
 
 /// A column read in one spelling, or the first row that does not fit.
-fn parse_column(cells: &StringViewArray, spelling: Spelling) -> std::result::Result<Times, Misfit> {
-    let (mut values, mut offsets) = (Vec::with_capacity(cells.len()), Vec::new());
-    let (mut zoned, mut previous) = (None, ("", Parsed { local: 0, offset: None }));
-    for (row, cell) in cells.iter().enumerate() {
-        if let Some(cell) = cell.filter(|&cell| cell != previous.0 || zoned.is_none()) {
-            let parsed = spelling.parse(cell.trim()).ok_or(Misfit { row, mixes_zones: false })?;
-            if *zoned.get_or_insert(parsed.offset.is_some()) != parsed.offset.is_some() {
-                return Err(Misfit { row, mixes_zones: true });
+fn parse_column(
+    cells: &StringViewArray,
+    spelling: Spelling,
+    workers: &Workers,
+) -> std::result::Result<Times, Misfit> {
+    let parse = |row: usize| {
+        spelling.parse(cells.value(row).trim()).ok_or(Misfit { row, mixes_zones: false })
+    };
+    let first = (0..cells.len()).find(|&row| cells.is_valid(row)).map(parse).transpose()?;
+    let is_zoned = first.is_some_and(|first| first.offset.is_some());
+    let (mut values, mut offsets) = (vec![0; cells.len()], Vec::new());
+    let parts =
+        workers.map(cells.len(), values.chunks_mut(PART_ROWS).enumerate(), |(part, values)| {
+            let (mut previous, mut offsets) = (None, Vec::new());
+            let mut parsed = first.unwrap_or(Parsed { local: 0, offset: None });
+            for (row, value) in (part * PART_ROWS..).zip(values) {
+                if cells.is_valid(row) && previous.replace(cells.value(row)) != previous {
+                    parsed = parse(row)?;
+                    if parsed.offset.is_some() != is_zoned {
+                        return Err(Misfit { row, mixes_zones: true });
+                    }
+                }
+                *value =
+                    parsed.local - parsed.offset.map_or(0, |it| i64::from(it.seconds()) * SECOND);
+                offsets.extend(parsed.offset);
             }
-            previous = (cell, parsed);
-        }
-        let Parsed { local, offset } = previous.1;
-        values.push(local - offset.map_or(0, |offset| i64::from(offset.seconds()) * SECOND));
-        if let Some(offset) = offset {
-            offsets.resize(row + 1, offset);
-        }
-    }
+            Ok(offsets)
+        });
+    parts.into_iter().try_for_each(|part| part.map(|more| offsets.extend(more)))?;
+    let last = cells.iter().rev().flatten().next().unwrap_or_default();
     let kind = match spelling {
         Spelling::Integer => Kind::Count,
-        _ if zoned == Some(true) => Kind::WithOffsets(Arc::new(offsets)),
-        _ if !previous.0.contains(':') && values.iter().all(|time| time % DAY == 0) => Kind::Date,
+        _ if is_zoned => Kind::WithOffsets(Arc::new(offsets)),
+        _ if !last.contains(':') && values.iter().all(|time| time % DAY == 0) => Kind::Date,
         _ => Kind::Naive,
     };
     Ok(Times { values: values.into(), kind })
@@ -130,6 +145,7 @@ fn readings<'a>(
     table: &Table,
     column: usize,
     format: Option<&'a str>,
+    workers: &Workers,
 ) -> Result<Vec<(Spelling<'a>, Times)>> {
     if !table.value_type(column).is_string() {
         return Ok(vec![(Spelling::Iso, Times::from_typed(table, column)?)]);
@@ -140,7 +156,7 @@ fn readings<'a>(
     let guesses = DATES.iter().filter(|_| format.is_none()).map(|format| Spelling::Format(format));
     let (mut found, mut farthest) = (Vec::new(), Misfit { row: 0, mixes_zones: false });
     for spelling in spellings.chain(guesses) {
-        match parse_column(&cells, spelling) {
+        match parse_column(&cells, spelling, workers) {
             Ok(times) if format.is_some() || !matches!(spelling, Spelling::Format(_)) => {
                 return Ok(vec![(spelling, times)]);
             }
@@ -168,7 +184,12 @@ fn readings<'a>(
 
 /// The times that a column may hold; none if it holds something else.
 pub(crate) fn possible_times(table: &Table, column: usize, format: Option<&str>) -> Vec<Times> {
-    readings(table, column, format).into_iter().flatten().map(|(_, times)| times).collect()
+    let one_thread = Workers::new(NonZero::new(1));
+    readings(table, column, format, &one_thread)
+        .into_iter()
+        .flatten()
+        .map(|(_, times)| times)
+        .collect()
 }
 
 /// Reads columns of one table as times. Where day and month could swap in one, the others may
@@ -181,7 +202,7 @@ pub fn read_times(
     workers: &Workers,
 ) -> Result<Vec<Times>> {
     let all = workers.try_map(table.rows() * columns.len(), columns, |&column| {
-        readings(table, column, format)
+        readings(table, column, format, workers)
     })?;
     let settled: Vec<_> = all.iter().filter(|ways| ways.len() == 1).map(|ways| ways[0].0).collect();
     let mut chosen = Vec::new();

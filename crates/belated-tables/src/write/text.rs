@@ -12,7 +12,7 @@ use arrow_schema::DataType;
 use crate::time::Times;
 use crate::{Error, Result, Table, Workers};
 
-const PART_CELLS: usize = 1 << 16;
+const PART_CELLS: usize = 1 << 15;
 /// How many parts are held in memory at once.
 const PARTS_AT_ONCE: usize = 16;
 

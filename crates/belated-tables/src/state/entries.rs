@@ -9,7 +9,7 @@ use arrow_schema::DataType;
 
 use super::envelope::damaged;
 use super::settings::Settings;
-use super::store::{ENTRY, Entry, Kind, Store};
+use super::store::{Entry, Kind, Store, decode};
 use super::{Batch, UNNAMED, job};
 use crate::driver::{Job, SeriesResult};
 use crate::{Error, Options, Outcome, Result, Table, Workers};
@@ -60,7 +60,7 @@ impl Entry {
 
     /// Of the settings: the time under which the state's latest issue is filed.
     pub(crate) fn latest_issue(&self) -> Result<Option<i64>> {
-        Ok(ENTRY.open::<Settings>(&self.value, UNNAMED)?.latest)
+        Ok(decode::<Settings>(&self.value, UNNAMED)?.latest)
     }
 }
 

@@ -1,7 +1,6 @@
 //! Saved values as bytes: a title, a version, a checksum and the postcard encoding.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{Error, Result};
@@ -29,8 +28,8 @@ impl Envelope {
         Ok(bytes)
     }
 
-    /// Decodes what [`seal`](Self::seal) wrote, or the first members of a tuple. Errors call it `name`.
-    pub fn open<T: DeserializeOwned>(self, bytes: &[u8], name: &str) -> Result<T> {
+    /// Decodes what [`seal`](Self::seal) wrote. Errors call it `name`.
+    pub fn open<'a, T: Deserialize<'a>>(self, bytes: &'a [u8], name: &str) -> Result<T> {
         let Some([version, rest @ ..]) = bytes.strip_prefix(self.title) else {
             return Err(self.foreign(name));
         };

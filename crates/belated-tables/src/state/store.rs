@@ -1,5 +1,6 @@
 //! The SQLite file. It knows keys and bytes, and nothing of what they mean.
 
+use std::fmt::Display;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard};
@@ -17,7 +18,11 @@ use crate::{Error, Result};
 const APPLICATION_ID: i64 = 0x424c_5444;
 /// How long a job waits for another to finish with the file.
 const PATIENCE: Duration = Duration::from_secs(600);
-pub(super) const ENTRY: Envelope = Envelope { title: b"", ..WHOLE };
+/// Large pages take a job of many series half the system's time that SQLite's usual ones do.
+const PAGE_BYTES: usize = 1 << 16;
+/// Each time that the cache fills, the journal must be synced.
+const CACHE_KILOBYTES: i64 = 16_000;
+const ENTRY: Envelope = Envelope { title: b"", ..WHOLE };
 
 /// What an [`Entry`] holds. In the file, each kind has a table of this name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -71,8 +76,9 @@ impl Store {
     /// A new store in memory, or in an empty file that nobody else knows of yet.
     pub fn create(draft: Option<&Path>, name: &str) -> Result<Self> {
         let store = Self::new(draft.map_or_else(Connection::open_in_memory, connect), name)?;
+        let page_bytes = if draft.is_some() { PAGE_BYTES } else { 4096 };
         let mut sql = format!(
-            "PRAGMA journal_mode = MEMORY; BEGIN;
+            "PRAGMA page_size = {page_bytes}; PRAGMA journal_mode = MEMORY; BEGIN;
              PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};"
         );
         for kind in Kind::ALL {
@@ -144,7 +150,8 @@ impl Store {
                 let _ = self.0.lock().execute_batch("ROLLBACK");
             }
         }
-        self.with(|it| it.execute_batch(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" }))?;
+        let writing = format!("PRAGMA cache_size = -{CACHE_KILOBYTES}; BEGIN IMMEDIATE");
+        self.with(|it| it.execute_batch(if writes { &writing } else { "BEGIN" }))?;
         let _rollback = Rollback(self);
         let done = work(self)?;
         self.with(|database| database.execute_batch("COMMIT"))?;
@@ -160,16 +167,12 @@ impl Store {
                 .query_row(params![key, time], |row| row.get(0))
                 .optional()
         })?;
-        bytes.map(|bytes| self.decode(&bytes)).transpose()
-    }
-
-    fn decode<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T> {
-        if bytes.is_empty() { Err(damaged(&self.name)) } else { ENTRY.open(bytes, &self.name) }
+        bytes.map(|bytes| decode(&bytes, &self.name)).transpose()
     }
 
     /// Writes an entry, unless it is there already.
     pub fn put(&self, kind: Kind, key: &str, time: i64, value: &impl Serialize) -> Result<()> {
-        self.put_bytes(kind, key, time, &ENTRY.seal(value)?)
+        self.put_bytes(kind, key, time, &encode(value)?)
     }
 
     fn put_bytes(&self, kind: Kind, key: &str, time: i64, bytes: &[u8]) -> Result<()> {
@@ -213,7 +216,7 @@ impl Store {
             let mut query = database.prepare_cached(&sql)?;
             query.query_map((key, time), |row| row.try_into())?.collect()
         })?;
-        rows.into_iter().map(|(time, bytes)| Ok((time, self.decode(&bytes)?))).collect()
+        rows.into_iter().map(|(time, bytes)| Ok((time, decode(&bytes, &self.name)?))).collect()
     }
 
     /// The ids of all series, in order.
@@ -241,10 +244,29 @@ impl Store {
     /// Adds entries, each of which must be whole.
     pub fn insert(&self, entries: &[Entry]) -> Result<()> {
         entries.iter().try_for_each(|Entry { kind, key, time, value }| {
-            self.decode::<()>(value)?;
+            packed(value, &self.name)?;
             self.put_bytes(*kind, key, *time, value)
         })
     }
+}
+
+/// An entry's value. Open rounds repeat many numbers, and packing them is cheaper than writing them.
+fn encode(content: &impl Serialize) -> Result<Vec<u8>> {
+    let failed = |error: &dyn Display| Error::State(format!("the state cannot be saved: {error}"));
+    let plain = postcard::to_stdvec(content).map_err(|error| failed(&error))?;
+    let packed = snap::raw::Encoder::new().compress_vec(&plain).map_err(|error| failed(&error))?;
+    ENTRY.seal(&serde_bytes::Bytes::new(&packed))
+}
+
+/// The content of an entry's value, or its first members if it is a tuple.
+pub(super) fn decode<T: DeserializeOwned>(value: &[u8], name: &str) -> Result<T> {
+    let plain = snap::raw::Decoder::new().decompress_vec(packed(value, name)?);
+    plain.ok().and_then(|plain| postcard::from_bytes(&plain).ok()).ok_or_else(|| damaged(name))
+}
+
+/// The content of a value that is whole, still packed.
+fn packed<'a>(value: &'a [u8], name: &str) -> Result<&'a [u8]> {
+    if value.is_empty() { Err(damaged(name)) } else { ENTRY.open(value, name) }
 }
 
 fn connect(path: &Path) -> rusqlite::Result<Connection> {

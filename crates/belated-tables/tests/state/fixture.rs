@@ -23,7 +23,12 @@ fn check(name: &str, world: &World, days: i64, options: Options) {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         let _ = fs::remove_file(&path);
         match is_file {
-            true => fresh.save(&path).unwrap(),
+            true => {
+                fresh.save(&path).unwrap();
+                // Small pages keep the fixture small.
+                let file = rusqlite::Connection::open(&path).unwrap();
+                file.execute_batch("PRAGMA page_size = 1024; VACUUM").unwrap();
+            }
             false => fs::write(&path, fresh.to_bytes().unwrap()).unwrap(),
         }
     }

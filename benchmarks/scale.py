@@ -41,11 +41,17 @@ class Cost(NamedTuple):
 
 
 def cost(*command: object, repeats: int = 2) -> Cost:
-    """The quickest of some runs. A small launcher keeps our own memory out of the child's peak."""
+    """The quickest of some runs, each without the files named `result` that another left."""
+    # A small launcher keeps our own memory out of the child's peak.
     launcher = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, "
     launcher += "stdout=s.DEVNULL); u = r.getrusage(r.RUSAGE_CHILDREN); print(u[0] + u[1], u[2])"
     runs = []
     for _ in range(repeats):
+        # Freeing the last run's files is work for the disk, and would be charged to the wrong run.
+        for path in command:
+            if isinstance(path, Path) and path.stem == "result":
+                path.unlink(missing_ok=True)
+        os.sync()
         start = time.perf_counter()
         used = subprocess.check_output([sys.executable, "-Sc", launcher, *map(str, command)])
         cpu, kilobytes = map(float, used.split())
@@ -123,17 +129,17 @@ def shapes(belated: str, folder: Path) -> None:
         "long ids": (usual.with_columns(pl.col("unique_id").str.pad_start(200, "x")), []),
         "single precision": (usual.with_columns(models.cast(pl.Float32)), []),
         "`--level 80,95`": (usual, ["--level", "80,95"]),
-        "`--weights`": (usual, ["--weights", folder / "weights.parquet"]),
-        "`--report`": (usual, ["--report", folder / "report.html"]),
-        "`--state`": (usual, ["--state", folder / "state.db"]),
+        "`--weights`": (usual, ["--weights", folder / "result.pq"]),
+        "`--report`": (usual, ["--report", folder / "result.html"]),
+        "`--state`": (usual, ["--state", folder / "result.db"]),
         "CSV": (usual, []),
     }
     header("table or option", "rows", "seconds", "CPU", "peak GB")
     for name, (frame, options) in cases.items():
-        given, result = (folder / f"{it}.{'csv' if name == 'CSV' else 'parquet'}" for it in "ab")
+        extension = "csv" if name == "CSV" else "parquet"
+        given, result = folder / f"given.{extension}", folder / f"result.{extension}"
         (frame.write_csv if name == "CSV" else frame.write_parquet)(given)
-        repeats = 1 if "--state" in options else 2
-        figures = cost(belated, "combine", given, "-o", result, *options, repeats=repeats)
+        figures = cost(belated, "combine", given, "-o", result, *options)
         row(name, f"{frame.height:,}", *(f"{figure:.2f}" for figure in figures))
 
 

@@ -70,6 +70,12 @@ impl Decimal {
 
     fn parse_spelled(self, cell: &str) -> Option<f64> {
         let (mark, separator) = if self == Self::Point { ('.', ',') } else { (',', '.') };
+        // A number with the other mark usually fails here, before anything is allocated.
+        let last_group = cell.bytes().rposition(|byte| char::from(byte) == separator);
+        let digits = |at: usize| cell.bytes().skip(at + 1).take_while(u8::is_ascii_digit).count();
+        if last_group.is_some_and(|at| digits(at) != 3) {
+            return None;
+        }
         let negated = (cell.strip_prefix(['-', '\u{2212}']))
             .or_else(|| cell.strip_suffix('-'))
             .or_else(|| cell.strip_prefix('(')?.strip_suffix(')'));

@@ -52,6 +52,16 @@ impl Guess {
         self.is_watched[column] && !self.any_spelled.load(Relaxed)
     }
 
+    /// Takes in a cell of a column that cannot be read as numbers at once.
+    fn refute(&self, column: usize, cell: &str) {
+        if self.is_numeric(column) {
+            self.is_numeric[column].store(false, Relaxed);
+        }
+        if is_spelled(cell) {
+            self.any_spelled.store(true, Relaxed);
+        }
+    }
+
     fn is_numeric(&self, column: usize) -> bool {
         self.is_open(column) && self.is_numeric[column].load(Relaxed)
     }
@@ -112,12 +122,16 @@ impl<'a> PartBuilder<'a> {
             self.seen += 1;
             return Ok(());
         }
-        match self.columns.get_mut(at) {
-            Some(Column::Text(cells)) => cells.append_value(cell),
-            Some(Column::Numbers(numbers)) => numbers.push(plain(cell).unwrap_or_else(|| {
-                guess.is_numeric[at].store(false, Relaxed);
-                f64::NAN
-            })),
+        let is_text = match self.columns.get_mut(at) {
+            Some(Column::Text(cells)) => {
+                cells.append_value(cell);
+                guess.is_open(at)
+            }
+            Some(Column::Numbers(numbers)) => {
+                let number = plain(cell);
+                numbers.push(number.unwrap_or(f64::NAN));
+                number.is_none()
+            }
             None => {
                 return Err(format!(
                     "{} lies beyond the header's {} columns; name its column, quote cells that \
@@ -126,9 +140,9 @@ impl<'a> PartBuilder<'a> {
                     self.columns.len()
                 ));
             }
-        }
-        if guess.is_open(at) && is_spelled(cell) {
-            guess.any_spelled.store(true, Relaxed);
+        };
+        if is_text {
+            guess.refute(at, cell);
         }
         self.count_stored();
         Ok(())

@@ -5,6 +5,8 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::sync::Mutex;
 
+use encoding_rs::{Encoding, UTF_8};
+
 use super::ReadOptions;
 use super::cursor::{Cursor, line_breaks};
 use super::header::{HEAD_ROWS, column_names, find_header};
@@ -12,6 +14,7 @@ use super::part::{Guess, Part, PartBuilder, assemble};
 use crate::number::Decimal;
 use crate::{Error, Place, Result, Table, Workers};
 
+const DETECTED_LINES: usize = 2000;
 const SNIFFED_BYTES: usize = 16 << 10;
 /// A text is cut at the first line end after each multiple of this.
 pub(super) const BLOCK_BYTES: usize = 1 << 20;
@@ -22,8 +25,14 @@ const MAX_COLUMNS: usize = 100_000;
 
 /// Turns a file's bytes into text, in the encoding that they appear to have.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let label = csv_nose::detect_encoding(bytes).name;
-    encoding_rs::Encoding::for_label(label.as_bytes()).unwrap_or(encoding_rs::UTF_8).decode(bytes).0
+    // The detector takes 100 ns a byte, so it gets only the first lines that can tell it anything.
+    let is_end = |byte: &u8| matches!(byte, b'\n' | b'\r');
+    let valid = Encoding::utf8_valid_up_to(bytes);
+    let start = bytes[..valid].iter().rposition(is_end).unwrap_or(0);
+    let lines = bytes[start..].split_inclusive(is_end).filter(|line| !line.is_ascii());
+    let sample = lines.take(DETECTED_LINES).collect::<Vec<_>>().concat();
+    let label = csv_nose::detect_encoding(&sample).name;
+    Encoding::for_label(label.as_bytes()).unwrap_or(UTF_8).decode(bytes).0
 }
 
 /// The delimiter that the start of a text appears to use: a semicolon, tab, bar or comma.

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use crate::{Error, Result};
+
 /// How a table is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -30,6 +32,17 @@ impl Format {
                 Self::Text { tabs: matches!(other, "tsv" | "tab"), gzipped: unzipped.is_some() }
             }
         }
+    }
+}
+
+/// Refuses a name that promises any compression but gzip, as it would pass for plain text.
+pub(crate) fn check_compression(path: &Path) -> Result<()> {
+    match path.extension().map(|it| it.to_string_lossy().to_ascii_lowercase()).as_deref() {
+        Some(other @ ("zst" | "bz2" | "xz" | "lz4" | "zip" | "7z")) => Err(Error::Usage(format!(
+            "{}: .{other} files are neither read nor written; use .csv, .csv.gz or .parquet",
+            path.display()
+        ))),
+        _ => Ok(()),
     }
 }
 

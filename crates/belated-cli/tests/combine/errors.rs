@@ -55,6 +55,8 @@ fn bad_options_are_refused() {
         ("-o ./f.csv", "would be overwritten"),
         ("-o new.csv", "would be overwritten"),
         ("-o o.xlsx", "use .csv or .parquet"),
+        ("-o o.csv.zst", "use .csv, .csv.gz or .parquet"),
+        ("--actuals a.zip", "neither read nor written"),
         ("-o absent/o.csv", "absent/o.csv"),
     ] {
         desk.refuses(options, &[word]);

@@ -13,7 +13,7 @@ use std::path::Path;
 
 pub use text::{decode, read as read_text, sniff_delimiter};
 
-use crate::format::{Format, is_standard_stream};
+use crate::format::{Format, check_compression, is_standard_stream};
 use crate::{Error, Place, Result, Table, Workers};
 
 /// The most text in one file, after decompression. Larger tables belong in Parquet.
@@ -45,6 +45,7 @@ pub struct NumberColumns {
 
 /// Reads a file in the [`Format`] that its name promises.
 pub fn read_table(path: &Path, options: &ReadOptions, workers: &Workers) -> Result<Table> {
+    check_compression(path)?;
     let piped = is_standard_stream(path);
     let name = if piped { "standard input".to_owned() } else { path.display().to_string() };
     workers.begin("reading", 0);

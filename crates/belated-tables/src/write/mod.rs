@@ -9,7 +9,7 @@ use std::path::Path;
 pub use staged::Staged;
 pub use text::gzip;
 
-use crate::format::Format;
+use crate::format::{Format, check_compression};
 use crate::{Error, Result, Table, Workers};
 
 /// Refuses a name whose format cannot be written, so that a job can fail before its work.
@@ -20,7 +20,7 @@ pub fn check_writable(path: &Path) -> Result<()> {
             "{path}: workbooks are not written; use .csv or .parquet"
         )));
     }
-    Ok(())
+    check_compression(path)
 }
 
 /// Writes a table in the [`Format`] that the file's name promises.

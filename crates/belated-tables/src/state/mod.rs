@@ -20,6 +20,8 @@ mod vintages;
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
 
 pub(crate) use entries::run_on_entries;
 pub use envelope::Envelope;
@@ -45,6 +47,7 @@ const WHOLE: Envelope =
     Envelope { title: b"belated combiner\n", version: FORMAT_VERSION, owner: "belated combine" };
 /// What errors call a state that has no file.
 const UNNAMED: &str = "the state";
+const SYNC_INTERVAL: Duration = Duration::from_millis(200);
 
 /// What one job brings. Either table may be absent.
 #[derive(Clone, Debug, Default)]
@@ -273,8 +276,8 @@ fn create<T>(path: &Path, name: &str, work: impl FnOnce(&Store) -> Result<T>) ->
     let folder = path.parent().unwrap_or(path);
     let draft =
         tempfile::Builder::new().prefix(".belated-").make_in(folder, |at| File::create_new(at));
-    let draft = draft.map_err(Error::io(name))?.into_temp_path();
-    let done = Store::create(Some(&draft), name)?.transaction(true, work)?;
+    let (file, draft) = draft.map_err(Error::io(name))?.into_parts();
+    let done = syncing(file, name, || Store::create(Some(&draft), name)?.transaction(true, work))?;
     match draft.persist_noclobber(path) {
         Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => return Ok(None),
         placed => placed.map_err(|failure| Error::io(name)(failure.error))?,
@@ -282,4 +285,21 @@ fn create<T>(path: &Path, name: &str, work: impl FnOnce(&Store) -> Result<T>) ->
     // The new name must outlast a power cut too, where the system lets a folder be synced.
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
     Ok(Some(done))
+}
+
+/// Sends a file to the disk while `work` writes it, so that little is left to wait for at the end.
+fn syncing<T>(file: File, name: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (working, finished) = channel::<()>();
+    let sync = move || {
+        while finished.recv_timeout(SYNC_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            file.sync_data()?;
+        }
+        Ok(())
+    };
+    let thread = std::thread::Builder::new().spawn(sync).map_err(Error::io(name))?;
+    let done = work();
+    drop(working);
+    // A system may report a lost write only to the first who asks.
+    let synced = thread.join().unwrap_or(Ok(())).map_err(Error::io(name));
+    done.and_then(|done| synced.map(|()| done))
 }

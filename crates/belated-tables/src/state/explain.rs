@@ -266,10 +266,11 @@ impl Reader<'_> {
         match own.or_else(|error| parse_time(flag, text, None).map_err(|_| error))? {
             (clock, time) if clock == self.settings.clock => Ok(Some(time)),
             _ => Err(Error::Usage(format!(
-                "{flag} is {}, but the times in {} are {}",
+                "{flag} is {}, but the times in {} are {}; write it like {}",
                 quoted(text),
                 self.store.name,
-                self.settings.clock.describe()
+                self.settings.clock.describe(),
+                self.settings.clock.show(self.settings.latest.unwrap_or(0))
             ))),
         }
     }

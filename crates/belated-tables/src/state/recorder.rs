@@ -10,7 +10,7 @@ use super::envelope::damaged;
 use super::job::{Changes, Live};
 use super::journal::{Issue, Round, filed_under};
 use super::store::Kind;
-use super::triage::describe;
+use super::triage::{describe, refuse_leap};
 use super::vintages::receive;
 use crate::Result;
 use crate::driver::{Inbox, Job, Series, partial_forecasts};
@@ -74,6 +74,7 @@ impl<'a> Recorder<'a> {
         if series.models.iter().any(|&model| model as usize >= forecasts.models.names.len()) {
             return Err(damaged(&store.name));
         }
+        refuse_leap(job, number, &series, &store.name)?;
 
         let targets = rows.iter().map(|&row| forecasts.targets.values[row as usize]);
         let first = targets.chain(given.first().map(|actual| actual.target)).min();

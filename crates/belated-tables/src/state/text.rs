@@ -133,7 +133,7 @@ impl Explanation {
         });
         writeln!(f)?;
         table(f, &["model", "mean weight"], rows)?;
-        writeln!(f, "\nAdd --time TARGET for one forecast's inputs, or --json for all of them.")
+        writeln!(f, "\nAdd --time TARGET for one forecast's inputs.")
     }
 }
 

@@ -4,14 +4,17 @@ use super::journal::{Issue, filed_under};
 use super::recorder::Head;
 use super::settings::Settings;
 use super::store::{Kind, Store};
-use crate::driver::Sink;
+use crate::driver::{Job, Series, Sink};
 use crate::error::quoted;
 use crate::input::{BEFORE_ALL, Forecasts};
 use crate::outcome::grouped;
+use crate::time::{Clock, DAY, Period};
 use crate::{Error, Options, Plan, Result, Workers};
 
 /// An error names this many rows.
 const SHOWN_ROWS: usize = 10;
+/// A cutoff is taken for a mistake if its targets are past by this many times its series' reach.
+const LEAP: i64 = 10;
 
 /// Why a row is refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -182,7 +185,8 @@ impl Triage<'_> {
                 )
             }
             Fault::BeforePool(time) => format!(
-                "is dated before {}, whose actuals the shared weights in {state} have learned from; {remedy}",
+                "is dated before {}, whose actuals the shared weights in {state} have learned from; {remedy}. \
+                 Series on separate timetables need a state with --no-pool or --pool-by",
                 show(time)
             ),
         };
@@ -202,6 +206,34 @@ impl Triage<'_> {
         let forecast = describe(forecasts, self.plan, series, row);
         Some(table.place().row(number(row)).error(format!("{forecast} {problem}{likewise}")))
     }
+}
+
+/// Refuses a cutoff long after all its targets, in a series that has been looking ahead. A mistyped
+/// year would otherwise bar every later job from the state.
+pub(super) fn refuse_leap(job: Job, number: usize, series: &Series, state: &str) -> Result<()> {
+    let Job { forecasts, plan, .. } = job;
+    let previous = series.cutoff().filter(|_| !plan.is_one_step);
+    let Some((previous, &row)) = previous.zip(job.rows(number).last()) else { return Ok(()) };
+    let (times, at) = (&forecasts.targets, row as usize);
+    let (cutoff, due) = (forecasts.cutoffs[at], plan.lag.after(times, at));
+    let ahead = series.open.last_target().map_or(0, |target| target.saturating_sub(previous));
+    let is_calendar = times.clock() != Clock::Count;
+    let reach = ahead.max(due.saturating_sub(previous)).max(if is_calendar { DAY } else { 1 });
+    if ahead <= 0 || cutoff.saturating_sub(due) <= reach.saturating_mul(LEAP) {
+        return Ok(());
+    }
+    // The target may label a month or a year that is still running.
+    let local = |time| time + times.offset(at, time);
+    let label = local(times.values[at]);
+    if is_calendar && Period::Year.narrowed_to(label).start(local(cutoff)) <= label {
+        return Ok(());
+    }
+    Err(forecasts.table.place().row(forecasts.table.row_number(row as usize)).error(format!(
+        "{} is dated long after its target, and {state} would then refuse every earlier cutoff; \
+         give the time at which it was made. The series' latest cutoff is {}",
+        describe(forecasts, plan, number, row),
+        forecasts.targets.clock().show(previous),
+    )))
 }
 
 /// A row's forecast, as an error names it.

@@ -55,6 +55,24 @@ fn other_inputs_are_refused_by_row() {
 }
 
 #[test]
+fn a_mistyped_cutoff_cannot_bar_later_jobs() {
+    let live = &mut started(Options::default());
+    let words = ["row 3:", "at cutoff 300", "long after its target", "latest cutoff is 2"];
+    assert_refused(live, &words, |live| {
+        run(live, &format!("{HEADER}s,300,4,1,1\ns,300,5,1,1\n"), "")
+    });
+    // A job that is a little late, and one after a long pause.
+    run(live, &format!("{HEADER}s,7,5,1,1\n"), "").unwrap();
+    run(live, &format!("{HEADER}s,300,301,1,1\n"), "").unwrap();
+
+    let live = &mut Combiner::in_memory(Options::default()).unwrap();
+    let march = |cutoff| format!("{HEADER}s,{cutoff},2026-03-01,1,1\n");
+    run(live, &march("2026-02-28"), "").unwrap();
+    assert_refused(live, &["long after"], |live| run(live, &march("2027-03-20"), ""));
+    run(live, &march("2026-03-20"), "").unwrap();
+}
+
+#[test]
 fn a_reissue_replaces_the_first_forecast() {
     for &name in Method::ALL {
         let mut right = started(method(name));

@@ -8,7 +8,6 @@ import os
 import sqlite3
 import sys
 from contextlib import closing
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -203,20 +202,15 @@ class Local:
     def repartition(self, _):
         return self
 
+    def sortWithinPartitions(self, key):
+        return Local(self.table.sort_by(key))
+
     def mapInArrow(self, work, schema):
         batches = list(work(self.table.to_batches(1000)))
         return Local(
             pa.Table.from_batches(
                 batches,
                 None if batches else _parcels._SCHEMA if isinstance(schema, str) else schema,
-            )
-        )
-
-    def groupBy(self, key):
-        groups = [self.table.filter(pc.field(key) == it) for it in self.table[key].unique()]
-        return SimpleNamespace(
-            applyInArrow=lambda work, _: Local(
-                pa.concat_tables([*map(work, groups), _parcels._SCHEMA.empty_table()])
             )
         )
 
@@ -230,13 +224,13 @@ def spread(monkeypatch):
         is_shared = pc.field("kind").isin(["settings", "pools"])
         return frames | {"state": Local(state.filter(~is_shared))}, state.filter(is_shared), 0
 
-    def named(parcels, *names):
-        return Local(parcels.table.filter(pc.field("name").isin(names)))
+    def where(parcels, column, values):
+        return Local(parcels.table.filter(pc.field(column).isin(list(values))))
 
     for name, stand_in in {
         "DataFrame": Local,
         "_measure": measure,
-        "_named": named,
+        "_where": where,
         "from_arrow_schema": lambda schema, **_: schema,
         "FAN_IN": 4,
     }.items():
@@ -309,6 +303,26 @@ def test_daily_jobs_leave_the_state_files_bytes(spread, name, tmp_path):
         assert_same(ours, live.predict(arrow(today)))
         state = ours.state.toArrow()
         assert cells(state) == cells(entries(live.path))
+
+
+def test_one_cutoff_for_the_whole_frame_and_a_reissue(spread, tmp_path):
+    frame, live = world().drop(columns="note"), belated.Combiner(tmp_path / "state.db")
+    past = frame[frame.ds <= day(12)]
+    state = spread(past, state=NO_ENTRIES, batches=3).state.toArrow()
+    live.predict(arrow(past))
+
+    today = frame[frame.cutoff == day(12)].drop(columns=["cutoff", "y"])
+    first = spread(today, state=state, batches=4, cutoff=day(12))
+    assert_same(first, live.predict(arrow(today), cutoff=day(12)))
+
+    changed = today.assign(sharp=today.sharp + (today.unique_id % 3 == 0))
+    again = {"state": first.state.toArrow(), "batches": 5, "cutoff": "2024-04-01"}
+    with pytest.raises(belated.DataError, match="reissue=True"):
+        spread(changed, **again)
+    second = spread(changed, **again, reissue=True)
+    assert second.summary["state"]["reissued"] == (today.unique_id % 3 == 0).sum()
+    assert_same(second, live.predict(arrow(changed), cutoff=day(12), reissue=True))
+    assert cells(second.state.toArrow()) == cells(entries(live.path))
 
 
 def test_only_the_seated_series_meet(spread, monkeypatch):

@@ -50,7 +50,7 @@ def combine(
         BelatedWarning: As for `belated.combine`.
     """
     if find_spec("pyspark") is None:
-        raise ModuleNotFoundError("belated.spark needs: pip install 'belated[spark]'")
+        raise ModuleNotFoundError("belated.spark needs Spark: pip install 'pyspark[sql]>=4'")
     from belated.spark._job import run
 
     frames = {"forecasts": forecasts, "actuals": actuals, "state": state}

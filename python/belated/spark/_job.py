@@ -36,12 +36,11 @@ def run(
     if steps.batches == 1:
         played = _keep(_by_batch(parcels, steps.lead))
     elif is_pooled:
-        played = _lead_and_follow(steps, _keep(parcels))
+        played = _lead_and_follow(steps, _keep(_shuffle(parcels)))
     else:
         played = _keep(_by_batch(parcels, steps.follow))
 
-    accounts = _named(played, "account", "error").repartition(1)
-    totals = _keep(accounts.mapInArrow(_parcels.on_partition(steps.add_up), SPARK_SCHEMA))
+    totals = _keep(_by_batch(_where(played, "name", ["account", "error"]), steps.add_up))
     summary, text = pickle.loads(_collect(totals, "summary")[0].data)
     whole = played.union(totals)
     return Result({name: _open(whole, name, it) for name, it in results.items()}, summary, text)
@@ -82,7 +81,8 @@ def _deal(steps: Steps, name: str, frame: DataFrame) -> DataFrame:
 
 
 def _lead_and_follow(steps: Steps, parcels: DataFrame) -> DataFrame:
-    candidates = _by_batch(parcels, steps.survey)
+    """`parcels` are read up to three times, and are shuffled already."""
+    candidates = _each_batch(parcels, steps.survey)
     if steps.batches > steps.fan_in:
         candidates = _by_batch(candidates, steps.merge)
     pools = _collect(_by_batch(candidates, steps.elect), "leaders")
@@ -90,15 +90,24 @@ def _lead_and_follow(steps: Steps, parcels: DataFrame) -> DataFrame:
         steps, leaders={leader: it.batch for it in pools for leader in pickle.loads(it.data)}
     )
     if not pools:
-        return _keep(_by_batch(parcels, steps.follow))
-    sample = parcels.mapInArrow(_parcels.on_partition(steps.sample), SPARK_SCHEMA)
-    led = _keep(_by_batch(sample, steps.lead))
+        return _keep(_each_batch(parcels, steps.follow))
+    homes = _where(parcels, "batch", {leader % steps.batches for leader in steps.leaders})
+    led = _keep(_by_batch(_each_batch(homes, steps.sample), steps.lead))
     steps = replace(steps, histories=[it.data for it in _collect(led, "history")])
-    return led.union(_keep(_by_batch(parcels, steps.follow)))
+    return led.union(_keep(_each_batch(parcels, steps.follow)))
+
+
+def _shuffle(parcels: DataFrame) -> DataFrame:
+    """Brings each batch's parcels together, one after another in one partition."""
+    return parcels.repartition("batch").sortWithinPartitions("batch")
+
+
+def _each_batch(shuffled: DataFrame, step: Step) -> DataFrame:
+    return shuffled.mapInArrow(_parcels.on_batches(step), SPARK_SCHEMA)
 
 
 def _by_batch(parcels: DataFrame, step: Step) -> DataFrame:
-    return parcels.groupBy("batch").applyInArrow(_parcels.on_group(step), SPARK_SCHEMA)
+    return _each_batch(_shuffle(parcels), step)
 
 
 def _keep(parcels: DataFrame) -> DataFrame:
@@ -110,13 +119,13 @@ def _keep(parcels: DataFrame) -> DataFrame:
     return parcels.localCheckpoint(eager=False)
 
 
-def _named(parcels: DataFrame, *names: str) -> DataFrame:
-    return parcels.where(sql.col("name").isin(*names))
+def _where(parcels: DataFrame, column: str, values: Iterable[str | int]) -> DataFrame:
+    return parcels.where(sql.col(column).isin(*values))
 
 
 def _collect(parcels: DataFrame, name: str) -> list[Parcel]:
     """Brings some parcels to the driver, or raises what an executor refused."""
-    return list(_parcels.read(_named(parcels, name, "error").toArrow().to_batches()))
+    return list(_parcels.read(_where(parcels, "name", [name, "error"]).toArrow().to_batches()))
 
 
 def _open(parcels: DataFrame, name: str, schema: pa.Schema) -> DataFrame:
@@ -124,6 +133,6 @@ def _open(parcels: DataFrame, name: str, schema: pa.Schema) -> DataFrame:
         for parcel in _parcels.read(batches):
             yield from _parcels.unpack(parcel).to_batches()
 
-    return _named(parcels, name).mapInArrow(
+    return _where(parcels, "name", [name]).mapInArrow(
         rows, from_arrow_schema(schema, prefer_timestamp_ntz=True)
     )

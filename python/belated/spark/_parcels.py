@@ -6,6 +6,7 @@ just once on its way in and once on its way out, and one step can give back seve
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,14 +89,14 @@ def write(work: Callable[[], Iterable[Parcel]]) -> Iterator[pa.RecordBatch]:
     try:
         yield from map(row, work())
     except BelatedError as error:
-        yield row(Parcel(-1, "error", pickle.dumps(error)))
+        yield row(Parcel(0, "error", pickle.dumps(error)))
 
 
-def on_partition(step: Step) -> Callable[[Iterable[pa.RecordBatch]], Iterator[pa.RecordBatch]]:
-    """A step as a function for `mapInArrow`."""
-    return lambda batches: write(lambda: step(read(batches)))
+def on_batches(step: Step) -> Callable[[Iterable[pa.RecordBatch]], Iterator[pa.RecordBatch]]:
+    """A function for `mapInArrow` that gives `step` each run of parcels of one batch."""
 
+    def work(rows: Iterable[pa.RecordBatch]) -> Iterator[Parcel]:
+        for _, parcels in groupby(read(rows), lambda parcel: parcel.batch):
+            yield from step(parcels)
 
-def on_group(step: Step) -> Callable[[pa.Table], pa.Table]:
-    """A step as a function for `applyInArrow`."""
-    return lambda group: pa.Table.from_batches(on_partition(step)(group.to_batches()), _SCHEMA)
+    return lambda rows: write(lambda: work(rows))

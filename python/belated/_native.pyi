@@ -205,9 +205,15 @@ def replay(
     checkpoints: int,
     progress: Progress,
 ) -> dict[str, Any]: ...
+
+@final
+class Simulated:
+    def fields(self) -> dict[str, Any]: ...
+    def report(self) -> Report: ...
+
 def simulate(
     keywords: dict[str, Any], gradients: ArrayLike | None, progress: Progress
-) -> dict[str, Any]: ...
+) -> Simulated: ...
 
 # Theory
 

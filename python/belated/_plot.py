@@ -66,6 +66,8 @@ def _across(axes: Axes, chart: dict[str, Any]) -> Any:
         stride = -(-len(x) // _MAX_NAMES)
         axes.set_xticks(x[::stride], axis["names"][::stride])
         axes.set_xlim(-1, len(x))
+    elif axis["kind"] == "log":
+        axes.set_xscale("log")
     else:
         axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
     return x
@@ -89,7 +91,9 @@ def _lines(axes: Axes, x: Any, lines: list[dict[str, Any]], unit: str) -> None:
             case style:
                 marker = "o" if len(x) <= 16 else None
                 drawn += axes.plot(x, values, linestyle=style, marker=marker, color=colour, lw=1.3)
-    if unit != "plain":
+    if unit == "log":
+        axes.set_yscale("log")
+    elif unit != "plain":
         axes.axhline(0, color=_COLOURS["other"], lw=0.8, zorder=0)
     if unit == "percent":
         axes.yaxis.set_major_formatter(ticker.PercentFormatter())

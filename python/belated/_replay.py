@@ -80,6 +80,8 @@ def replay(
         >>> run.plays[-1].round(6)
         array([0.5])
     """
+    if not isinstance(learner, _native.Learner):
+        raise TypeError(f"replay takes a learner, such as Learner('dorm+', dim=3), not {learner!r}")
     if callable(gradients) == (rounds is None):
         raise OptionError("give an array of gradients, or a callable together with rounds=")
     if min(checkpoints, rounds or 0) < 0:

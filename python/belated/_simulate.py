@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from belated import _native
+from belated._report import Reporting, framed
+from belated.errors import OptionError, StateError
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -13,11 +16,13 @@ if TYPE_CHECKING:
 
     from belated._progress import Progress
 
-_SHOWN = ("environment", "pattern", "delay", "learner", "regret", "bound")
 
+@dataclass(repr=False)
+class Simulation(Reporting):
+    """What `simulate` returns. Printing it gives the command's summary.
 
-class Simulation(NamedTuple):
-    """What `simulate` returns. Each list of dicts can be passed to a `DataFrame`.
+    Each list of dicts can be passed to a `DataFrame`. A notebook shows it as the report, which
+    `to_html` writes and `plot` draws.
 
     Attributes:
         experiment: Its name, if it was a named one.
@@ -35,16 +40,24 @@ class Simulation(NamedTuple):
     findings: list[dict[str, Any]]
     growth: list[dict[str, Any]]
     outcomes: list[dict[str, Any]]
+    _text: str
+    _source: _native.Simulated | None = field(compare=False)
 
     def __repr__(self) -> str:
-        rows = [_SHOWN, *([_cell(outcome[name]) for name in _SHOWN] for outcome in self.outcomes)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        table = ["  ".join(map(str.rjust, row, widths)) for row in rows]
-        return "\n".join([*table, *(f"{it['name']}: {_cell(it['value'])}" for it in self.findings)])
+        return self._text
 
+    def _report(self, brief: bool, series: str | None) -> _native.Report:
+        if series is not None:
+            raise OptionError("a simulation has no series; plot() draws its first setting")
+        if self._source is None:
+            raise StateError("a pickled simulation holds only its figures; run it again for this")
+        return self._source.report()
 
-def _cell(value: object) -> str:
-    return "-" if value is None else f"{value:.5g}" if isinstance(value, float) else str(value)
+    def _repr_html_(self) -> str | None:
+        return framed(self._report(True, None)) if self._source else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_source": None}
 
 
 def simulate(
@@ -77,6 +90,5 @@ def simulate(
         (2111, 424)
     """
     options.update(learner=learner, environment=environment, pattern=pattern, delay=delay)
-    return Simulation(
-        **_native.simulate({**options, "experiment": experiment}, gradients, progress)
-    )
+    found = _native.simulate({**options, "experiment": experiment}, gradients, progress)
+    return Simulation(**found.fields(), _text=str(found), _source=found)

@@ -148,3 +148,14 @@ def test_a_day_is_not_known_before_its_end_when_london_changes_its_clocks():
     with pytest.warns(belated.BelatedWarning, match="Too few windows"):
         result = belated.combine(given, method="dorm+")
     assert list(result.forecasts["Ensemble"]) == [2.0, 2.0]
+
+
+def test_the_verdict_names_every_winner_and_no_margin_of_zero(frame):
+    assert "plus a correction of" in " ".join(str(belated.combine(frame)).split())
+    given = {"y": [0.0] * 9, "a": [1.0] * 9, "b": [1.0001] * 9, "c": [1.0004] * 9}
+    text = " ".join(str(belated.combine(given, delay=0, method="mean")).split())
+    assert "lost to a, the median and b. The best of them had under 0.1% less" in text
+
+
+def test_the_summary_fits_a_terminal(frame):
+    assert max(map(len, str(belated.combine(frame, level=80)).splitlines())) <= 80

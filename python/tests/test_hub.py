@@ -96,3 +96,20 @@ def test_the_report_shows_the_hubs_scores(folder, python, tmp_path):
         median = report["answers"]["duels"][1]
         assert median["gain"] == pytest.approx(1 - overall.vs_median["belated-ensemble"])
         assert panels["left-out"]["table"]["rows"][0]["cells"][0] == {"text": "c-higher"}
+
+
+def test_a_lag_is_days_however_it_is_written(folder):
+    actuals = folder / "target-data" / "time-series.csv"
+    pd.read_csv(actuals, dtype=str).drop(columns="as_of").to_csv(actuals, index=False)
+    with pytest.warns(belated.BelatedWarning):
+        results = [belated.hub(folder, lag=it) for it in (7, "7d", "1w", timedelta(7), 1)]
+    *same, other = (list(it.forecasts.value) for it in results)
+    assert all(it == same[0] != other for it in same)
+    for lag in (0, "36h", "1mo"):
+        with pytest.raises(belated.OptionError, match="whole days"):
+            belated.hub(folder, lag=lag)
+
+
+def test_a_skipped_week_is_no_fault_of_the_data(folder):
+    (folder / "model-output" / "b-high" / f"{WEEKS[3]}-b-high.csv").unlink()
+    assert "NaN or infinite" not in belated.hub(folder).to_html()

@@ -199,3 +199,8 @@ def test_the_bounds_hold_for_the_learners():
     belated.replay(learner, GRADIENTS, 3)
     gap = ball.gap_bounds(learner, GRADIENTS, peak=4, kappa=ball.diameter)
     assert 0 < gap["gap"] <= min(gap["in_order"], gap["any_order"])
+
+
+def test_replay_asks_for_a_learner():
+    with pytest.raises(TypeError, match=r"such as Learner\("):
+        belated.replay("dorm+", [[0.0, 1.0]], delay=0)

@@ -67,11 +67,29 @@ def test_other_inputs_need_a_reissue(frame):
     live, day = belated.Combiner(method="mean"), days(frame.drop(columns="y"))[0]
     first = live.predict(day).forecasts["Ensemble"]
     changed = day.assign(noisy=day["noisy"] + [0, 0, 3, 0, 0, 0])
-    with pytest.raises(belated.DataError, match="reissue=") as refusal:
+    with pytest.raises(belated.DataError, match="reissue=True") as refusal:
         live.predict(changed)
     assert refusal.value.position == 2
     second = live.predict(changed, reissue=True).forecasts["Ensemble"]
     np.testing.assert_allclose(second - first, [0, 0, 1, 0, 0, 0])
+
+
+@pytest.mark.parametrize("levels", [[], [0.1, 0.5, 0.9]])
+def test_a_young_state_is_not_told_to_find_more_history(frame, levels):
+    live = belated.Combiner()
+    for day in days(frame)[:3]:
+        day = pd.concat(day.assign(quantile=it) for it in levels) if levels else day
+        assert live.predict(day).summary["warnings"] == []
+
+
+def test_rounding_is_no_correction(frame):
+    live, day = belated.Combiner(), days(frame)[0]
+    day = day.assign(sharp=day.sharp * 1.1, biased=day.biased / 0.7, other=day.noisy + 0.3)
+    first = live.predict(day.drop(columns="y"))
+    assert first.summary["correction"] < 1e-12
+    live.observe(day[[*KEYS, "y"]])
+    assert "correction" not in f"{first} {live.explain()}"
+    assert "A learned correction" not in live.to_html()
 
 
 def test_a_forecast_is_explained(frame):

@@ -193,6 +193,14 @@ def test_many_models_fit_a_phone_in_the_dark(visit):
     assert hover(page, "gaps", 0.5)[1].startswith("a-team")
 
 
+def test_long_names_hide_no_column_of_a_table(visit, frame):
+    frame = frame.rename(columns={"sharp": "CFA_Pyrenew-Pyrenew_HE_COVID-and-more"})
+    html = belated.combine(frame.assign(unique_id=frame.unique_id * 30)).to_html()
+    page = visit(html, viewport={"width": 1100, "height": 800})
+    hidden = "all => all.map(it => it.scrollWidth - it.clientWidth)"
+    assert page.locator(".scroll").evaluate_all(hidden) == [0, 0]
+
+
 def test_a_simulation(visit, command):
     grid = "--learner=dorm+,boa", "--environment=adversary", "--delay=0,3,15", "--rounds=256"
     html, results = command("simulate", *grid, "--repeats=2")

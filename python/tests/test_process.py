@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -36,7 +37,6 @@ def test_no_frame_library_needs_another(python, absent, frame):
 import sys
 sys.modules.update(dict.fromkeys({absent.split()}))
 import belated
-from belated._progress import Display
 columns = dict(unique_id=["x"] * 4, y=[1, 2, 3, 4], a=[1, 2, 3, 4], b=[3, 4, 5, 6])
 result = belated.combine({frame}, delay=0, method="dorm+")
 print(*result.forecasts["Ensemble"], *result.weights["a"], *result.certificates["unique_id"])
@@ -49,27 +49,70 @@ def test_the_command_reports_its_status(python):
     assert "absent.csv" in python("-m", "belated", "combine", "absent.csv", status=2)
 
 
+def long_combine(progress):
+    x = np.random.default_rng(0).normal(size=(601, 12_000))
+    columns = {"unique_id": np.arange(12_000) // 10, **{f"m{at}": x[at] for at in range(600)}}
+    belated.combine(columns, y=x[600], delay=0, method="ridge", threads=1, progress=progress)
+
+
+def long_replay(progress):
+    # Each checkpoint walks all open rounds, and none closes.
+    learner, rounds = belated.Learner("dorm+", 2, window=10**6), 500_000
+    try:
+        belated.replay(learner, np.ones((rounds, 2)), 10**6, checkpoints=rounds, progress=progress)
+    finally:
+        assert learner.outstanding == 0
+
+
 @posix
-def test_ctrl_c_stops_a_call_and_other_threads_run_meanwhile():
+@pytest.mark.parametrize(
+    ("stage", "call"),
+    [
+        ("simulating", lambda progress: belated.simulate(**ENDLESS, progress=progress)),
+        ("combining", long_combine),
+        ("replaying", long_replay),
+    ],
+)
+def test_ctrl_c_stops_a_call_and_other_threads_run_meanwhile(stage, call, monkeypatch):
+    monkeypatch.setattr("belated._progress._QUIET_SECONDS", 0)
     seen, has_begun = [], threading.Event()
 
     def interrupt():
         has_begun.wait()
         signal.raise_signal(signal.SIGINT)
 
-    def progress(*state):
-        seen.append(state)
-        has_begun.set()
+    def progress(now, done, total):
+        if now == stage:
+            seen.append(done / total)
+            has_begun.set()
 
     # A test run in the background inherits an ignored SIGINT.
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
-        belated.simulate(**ENDLESS, progress=progress)
+        call(progress)
     signal.signal(signal.SIGINT, before)
-    stage, done, total = seen[0]
-    assert stage == "simulating"
-    assert done < total
+    assert seen[-1] < 1
+
+
+@posix
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_command_leaves_no_draft(tmp_path, stop):
+    flags = ["--repeats=10000", "--rounds=100000", "--threads=1", "-o", tmp_path / "out.csv"]
+    screen, terminal = os.openpty()
+    command = subprocess.Popen(
+        [sys.executable, "-m", "belated", "simulate", *flags], stderr=terminal
+    )
+    try:
+        while command.poll() is None and not any(tmp_path.iterdir()):
+            time.sleep(0.01)
+        command.send_signal(stop)
+        assert command.wait(60) == -stop
+    finally:
+        command.kill()
+        os.close(screen)
+        os.close(terminal)
+    assert not any(tmp_path.iterdir())
 
 
 @posix

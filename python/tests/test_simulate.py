@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -13,7 +14,22 @@ def test_the_command_gives_the_same_results(python):
         learner=["dorm+", "omd"], pattern="lossy", delay=range(0, 10, 3), rounds=100, seed=5
     )
     assert [it for it in ours.outcomes if it["delay"] != 6] == printed["outcomes"]
-    assert repr(ours).split()[:4] == ["environment", "pattern", "delay", "learner"]
+
+
+def test_the_summary_and_the_report_are_the_commands(python, tmp_path):
+    page = tmp_path / "page.html"
+    printed = python("-m", "belated", "simulate", "growth", "--rounds=256", "--report", page)
+    ours = belated.simulate("growth", rounds=256)
+    assert (repr(ours), ours.to_html()) == (printed.strip(), page.read_text(encoding="utf-8"))
+    assert ours._repr_html_().startswith("<iframe")
+    [axes] = ours.plot()["delay-regret"].axes
+    assert (axes.get_xscale(), axes.get_yscale()) == ("log", "log")
+    assert axes.lines[0].get_ydata() == pytest.approx(ours.growth[0]["regrets"], rel=1e-3)
+
+    copy = pickle.loads(pickle.dumps(ours))
+    assert copy == ours
+    with pytest.raises(belated.StateError, match="run it again"):
+        copy.to_html()
 
 
 def test_given_gradients_are_replayed():

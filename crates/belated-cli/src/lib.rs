@@ -28,7 +28,7 @@ enum Command {
     Explain(explain::Explain),
     Hub(Box<hub::Hub>),
     Learn(Box<learn::Arguments>),
-    Simulate(Box<simulate::Arguments>),
+    Simulate(Box<simulate::Simulate>),
 }
 
 impl Command {
@@ -38,7 +38,7 @@ impl Command {
             Self::Explain(arguments) => arguments.run(),
             Self::Hub(arguments) => arguments.run(),
             Self::Learn(arguments) => arguments.run(),
-            Self::Simulate(arguments) => simulate::run(*arguments),
+            Self::Simulate(arguments) => arguments.run(),
         }
     }
 }

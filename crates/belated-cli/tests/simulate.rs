@@ -104,7 +104,7 @@ fn bad_input_names_its_cause_and_leaves_no_file() {
         ("--lost 0.5", "needs --pattern lossy"),
         ("--delay -1", "--delay"),
         ("--rounds 1000000000000", "at most 20,000,000"),
-        ("growth --delay 3", "cannot be used with"),
+        ("growth --delay 3", "takes only --rounds"),
         ("--json --curves -", "one place"),
     ] {
         let (status, out, errors) = simulate(folder.path(), &format!("{line} -o out.csv"));

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use belated::MAX_DIM;
 use belated::ensemble::Method;
+use belated::simulate::Pattern;
 use belated_tables::error::quoted;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -187,14 +188,21 @@ pub fn in_keywords(message: &str) -> String {
 fn write_keyword<'a>(text: &'a str, out: &mut String) -> &'a str {
     let end = text.find(|it: char| !it.is_ascii_lowercase() && it != '-').unwrap_or(text.len());
     let (flag, rest) = text.split_at(end);
+    if flag == "json" {
+        out.push_str("this dict");
+        return rest;
+    }
     let word = rest.strip_prefix(' ').and_then(|it| it.split([' ', '\n']).next()).unwrap_or("");
     let word = if word.len() > 1 { word.trim_end_matches([',', '.', ';', ')']) } else { word };
     let is_placeholder = !word.is_empty() && word.bytes().all(|it| it.is_ascii_uppercase());
     let is_text = word.starts_with('%')
         || (flag == "decimal" && matches!(word, "," | "."))
+        || (flag == "pattern" && Pattern::NAMES.contains(&word))
         || (flag == "method" && Method::NAMES.contains(&word));
     out.push_str(&flag.replace('-', "_"));
-    out.push_str(if flag.starts_with("no-") { "=True" } else { "=" });
+    let is_switch =
+        flag.starts_with("no-") || ["reissue", "best-mix", "designated"].contains(&flag);
+    out.push_str(if is_switch { "=True" } else { "=" });
     if is_text {
         out.push_str(&quoted(word));
     } else if is_placeholder || word.parse::<u32>().is_ok() {

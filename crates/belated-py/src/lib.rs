@@ -56,7 +56,7 @@ mod _native {
     #[pymodule_export]
     use super::run_command;
     #[pymodule_export]
-    use super::simulate::simulate;
+    use super::simulate::{Simulated, simulate};
     #[pymodule_export]
     use super::spread::Spread;
     #[pymodule_export]

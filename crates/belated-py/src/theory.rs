@@ -156,12 +156,10 @@ impl Geometry {
         hints: &Bound<PyAny>,
         lambdas: &Bound<PyAny>,
     ) -> Result<Matrix<'py>> {
-        let (py, (g, lambdas), hints) =
-            (gradients.py(), self.run(gradients, lambdas)?, self.rows(hints, "hints")?);
-        let plays = py.detach(|| {
-            OmdRun::new(&self.domain, &g, &hints, &lambdas).map(|run| run.plays().to_vec())
-        });
-        matrix(py, plays?, self.dim())
+        let plays = self.on_run([gradients, hints, lambdas], |g, hints, lambdas| {
+            Ok(OmdRun::new(&self.domain, g, hints, lambdas)?.plays().to_vec())
+        })?;
+        matrix(gradients.py(), plays, self.dim())
     }
 
     /// The plays of Algorithm 2, optimistic FTRL.
@@ -171,12 +169,10 @@ impl Geometry {
         hints: &Bound<PyAny>,
         lambdas: &Bound<PyAny>,
     ) -> Result<Matrix<'py>> {
-        let (py, (g, lambdas), hints) =
-            (gradients.py(), self.run(gradients, lambdas)?, self.rows(hints, "hints")?);
-        let plays = py.detach(|| {
-            FtrlRun::new(&self.domain, &g, &hints, &lambdas).map(|run| run.plays().to_vec())
-        });
-        matrix(py, plays?, self.dim())
+        let plays = self.on_run([gradients, hints, lambdas], |g, hints, lambdas| {
+            Ok(FtrlRun::new(&self.domain, g, hints, lambdas)?.plays().to_vec())
+        })?;
+        matrix(gradients.py(), plays, self.dim())
     }
 
     /// Theorem 1's limits on the regret of `omd`, tightest first: bregman, huber and product.
@@ -187,12 +183,11 @@ impl Geometry {
         lambdas: &Bound<PyAny>,
         comparator: &Bound<PyAny>,
     ) -> Result<Bound<'py, PyAny>> {
-        let (py, (g, lambdas), hints) =
-            (gradients.py(), self.run(gradients, lambdas)?, self.rows(hints, "hints")?);
         let u = vector(comparator, "comparator")?;
-        let bounds =
-            py.detach(|| OmdRun::new(&self.domain, &g, &hints, &lambdas)?.theorem_1(&u))?;
-        Ok(pythonize::pythonize(py, &bounds)?)
+        let bounds = self.on_run([gradients, hints, lambdas], |g, hints, lambdas| {
+            OmdRun::new(&self.domain, g, hints, lambdas)?.theorem_1(&u)
+        })?;
+        Ok(pythonize::pythonize(gradients.py(), &bounds)?)
     }
 
     /// Theorem 4's limit on the regret of `ftrl`, for any `auxiliary` hints. Those that minimise
@@ -206,14 +201,12 @@ impl Geometry {
         comparator: &Bound<PyAny>,
         auxiliary: Option<&Bound<PyAny>>,
     ) -> Result<f64> {
-        let (py, (g, lambdas), hints) =
-            (gradients.py(), self.run(gradients, lambdas)?, self.rows(hints, "hints")?);
         let u = vector(comparator, "comparator")?;
         let auxiliary = auxiliary.map(|it| self.rows(it, "auxiliary hints")).transpose()?;
-        Ok(py.detach(|| {
-            let run = FtrlRun::new(&self.domain, &g, &hints, &lambdas)?;
+        self.on_run([gradients, hints, lambdas], |g, hints, lambdas| {
+            let run = FtrlRun::new(&self.domain, g, hints, lambdas)?;
             run.theorem_4(&u, &auxiliary.unwrap_or_else(|| run.best_auxiliary().into()))
-        })?)
+        })
     }
 
     /// The bounds for a constant delay and no hints, by name.
@@ -315,6 +308,16 @@ impl Geometry {
 
     fn rows(&self, value: &Bound<PyAny>, name: &str) -> Result<ScalarBuffer<f64>> {
         rows(value, name, self.dim())
+    }
+
+    /// Does `work` on a run's gradients, hints and lambdas, with the interpreter free.
+    fn on_run<T: Send>(
+        &self,
+        [gradients, hints, lambdas]: [&Bound<PyAny>; 3],
+        work: impl FnOnce(&[f64], &[f64], &[f64]) -> belated::Result<T> + Send,
+    ) -> Result<T> {
+        let ((g, lambdas), hints) = (self.run(gradients, lambdas)?, self.rows(hints, "hints")?);
+        Ok(gradients.py().detach(|| work(&g, &hints, &lambdas))?)
     }
 
     /// The gradients, and a lambda for each.

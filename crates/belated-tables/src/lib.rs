@@ -17,6 +17,7 @@ pub mod paths;
 mod plan;
 pub mod read;
 pub mod report;
+pub mod simulation;
 pub mod spread;
 pub mod state;
 mod table;

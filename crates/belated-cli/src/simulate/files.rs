@@ -32,7 +32,7 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn read(self, workers: &Workers) -> Result<Option<Environment>> {
+    pub fn read(&self, workers: &Workers) -> Result<Option<Environment>> {
         let Some(path) = &self.gradients else { return Ok(None) };
         let landmarks = self.columns.clone().unwrap_or_default();
         let options =
@@ -138,8 +138,7 @@ impl Output {
             }
         }
         if let Some(page) = &mut self.page {
-            let verdict = super::summary::verdict(&results.outcomes);
-            Report::of_simulation(results, &verdict).write(page)?;
+            Report::of_simulation(results).write(page)?;
         }
         files.into_iter().chain([self.page]).flatten().try_for_each(Staged::commit)
     }

@@ -31,7 +31,8 @@ fn the_file_has_the_hubs_name_and_format() {
     assert!(world.path(&format!("{}-our-mix.parquet", day(ROUNDS - 1, 0))).exists());
     world.refuses(&["--name", "../mix"], "team-model");
     world.refuses(&["--round", &day(3, 1)], &format!("try {}", day(3, 0)));
-    world.refuses(&["--round", &day(ROUNDS, 0)], "no quantile, mean or median forecast");
+    world.refuses(&["--round", &day(ROUNDS, 0)], "no model has a file for that round");
+    world.refuses(&["--round", "last"], &format!("try {}", day(ROUNDS - 1, 0)));
     world.refuses(&["--round", &day(3, 0), "-o", &file("a-good", 5)], "would be overwritten");
     world.refuses(&["--scores", TRUTH], "would be overwritten");
 }

@@ -105,6 +105,9 @@ pub fn hub(folder: &Path, options: &HubOptions, workers: &Workers) -> Result<Hub
         let relevant =
             |it: &&Omission| id.is_none() || it.round.is_none() || it.round.as_ref() == id;
         let why = match season.omissions.iter().filter(relevant).min() {
+            _ if round.is_some_and(|at| files.files.iter().all(|file| file.round != at)) => {
+                "; no model has a file for that round".to_owned()
+            }
             Some(it) if it.reason != Reason::Absent => format!(" ({}: {})", it.model_id, it.detail),
             _ => String::new(),
         };
@@ -135,7 +138,9 @@ fn find_round(config: &Config, files: &Folder, id: &str) -> Result<usize> {
     };
     found.ok_or_else(|| {
         let distance = |round: &&config::Round| date.map(|date| (round.date.0 - date.0).abs());
-        let nearest = config.rounds.iter().min_by_key(distance).map_or("", |round| &round.id);
+        let latest = files.files.last().map(|file| &config.rounds[file.round]);
+        let nearest = latest.into_iter().chain(&config.rounds).min_by_key(distance);
+        let nearest = nearest.map_or("", |round| &round.id);
         Error::Usage(format!(
             "--round is {}, but the hub has no such round; try {nearest}",
             quoted(id)

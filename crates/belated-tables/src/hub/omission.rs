@@ -25,6 +25,11 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// Its name in a sentence.
+    pub(crate) fn words(self) -> String {
+        self.name().replace('_', " ")
+    }
+
     /// Its name in tables and JSON.
     pub fn name(self) -> &'static str {
         [
@@ -67,5 +72,20 @@ impl Omission {
     ) -> Self {
         let (model_id, round) = (model.to_owned(), round.map(str::to_owned));
         Self { reason, model_id, round, detail: detail.into() }
+    }
+}
+
+impl Omission {
+    /// The first of each run that differs only in its rounds, with those rounds in words.
+    pub(crate) fn runs<'a>(all: impl IntoIterator<Item = &'a Self>) -> Vec<(&'a Self, String)> {
+        let all: Vec<_> = all.into_iter().collect();
+        let runs = all.chunk_by(|a, b| {
+            (a.reason, &a.model_id, &a.detail) == (b.reason, &b.model_id, &b.detail)
+        });
+        let rounds = |run: &[&Self]| match run {
+            [one] => one.round.clone().unwrap_or_else(|| "all rounds".to_owned()),
+            _ => crate::outcome::counted(run.len() as u64, "round"),
+        };
+        runs.map(|run| (run[0], rounds(run))).collect()
     }
 }

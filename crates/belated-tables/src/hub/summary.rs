@@ -233,7 +233,7 @@ fn time_rule(leads: &BTreeSet<i32>, truth: &Truth, options: &HubOptions) -> Stri
         (None, _) => "no actuals".to_owned(),
         (_, true) => "the actuals as they were published by then".to_owned(),
         _ => {
-            let lag = days(options.lag.map_or(1, |lag| lag.get().into()));
+            let lag = days(options.lag_days().unwrap_or_default());
             format!("the actuals dated at least {lag} before that")
         }
     };

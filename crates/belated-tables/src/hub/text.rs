@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use comfy_table::{CellAlignment, presets};
 
 use super::{HubSummary, Omission, OutputType, Role, Standing, Submission, TargetSummary};
-use crate::outcome::{counted, grouped, names, paragraph, printable, significant};
+use crate::outcome::{TIE, and, counted, grouped, paragraph, printable, significant};
 
 /// Longer lists are cut, since the tables and the JSON have them whole.
 const SHOWN_GROUPS: usize = 12;
@@ -54,22 +54,19 @@ impl HubSummary {
         writeln!(f, "\nLeft out")?;
         let mut rows = Vec::new();
         for it in faults.iter().take(SHOWN_FAULTS) {
-            let why = format!("{}: {}", it.reason.name(), it.detail);
+            let why = format!("{}: {}", it.reason.words(), it.detail);
             rows.push([it.model_id.clone(), it.round.clone().unwrap_or_default(), why]);
         }
         if faults.len() > SHOWN_FAULTS {
             let more = counted((faults.len() - SHOWN_FAULTS) as u64, "more fault");
             rows.push(["...".to_owned(), String::new(), format!("and {more}")]);
         }
-        for same in rest.chunk_by(|a, b| {
-            (a.reason, &a.model_id, &a.detail) == (b.reason, &b.model_id, &b.detail)
-        }) {
-            let rounds = match same {
-                [one] => one.round.clone().unwrap_or_else(|| "all rounds".to_owned()),
-                _ => counted(same.len() as u64, "round"),
-            };
-            let why = format!("{}: {}", same[0].reason.name().replace('_', " "), same[0].detail);
-            rows.push([same[0].model_id.clone(), rounds, why]);
+        for (it, rounds) in Omission::runs(rest) {
+            rows.push([
+                it.model_id.clone(),
+                rounds,
+                format!("{}: {}", it.reason.words(), it.detail),
+            ]);
         }
         let mut table = comfy_table::Table::new();
         table.load_style(presets::NOTHING).add_rows(rows.into_iter().map(
@@ -191,13 +188,11 @@ fn verdict(overall: &[Standing]) -> String {
         0.05.. => format!("{name} scored {margin:.1}% worse than the median."),
         _ => format!("{name} tied with the median."),
     };
-    let winners: Vec<_> = overall.iter().filter(|it| it.vs_ensemble < 1.0 - 1e-9).collect();
+    let winners = overall.iter().filter(|it| it.vs_ensemble < 1.0 - TIE);
+    let winners: Vec<_> = winners.map(|it| it.model_id.clone()).collect();
     match winners.len() {
         0 => format!("{found} Nothing did better."),
-        _ => format!(
-            "{found} On the forecasts that they share, it lost to {}.",
-            names(winners.iter().map(|it| &it.model_id), 5)
-        ),
+        _ => format!("{found} On the forecasts that they share, it lost to {}.", and(&winners, 5)),
     }
 }
 

@@ -55,7 +55,7 @@ impl Truth {
             Some(path) => vec![path.clone()],
             None => usual.filter(|path| path.exists()).collect(),
         };
-        let lag = options.lag.map_or(1, |lag| i32::from(lag.get()));
+        let lag = options.lag_days()?;
         let mut best = None;
         for source in sources {
             let truth = Self::read(source, config, lag, until, workers)?;

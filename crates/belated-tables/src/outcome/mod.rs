@@ -9,10 +9,10 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef, Float64Array, StringArray, UInt32Array, UInt64Array};
 
 pub use hindsight::SeriesMix;
-pub(crate) use summary::Facts;
 pub use summary::{CertificateTotals, IntervalScore, Kind, Score, Summary};
+pub(crate) use summary::{Facts, TIE};
+pub(crate) use text::{and, names, paragraph};
 pub use text::{counted, grouped, printable, significant, wrapped};
-pub(crate) use text::{names, paragraph};
 
 use crate::driver::{SeriesResult, Sink};
 use crate::input::{Actuals, Forecasts};

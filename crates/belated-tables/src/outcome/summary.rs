@@ -1,5 +1,6 @@
 //! A job's result in figures. This is what `--json` prints.
 
+use belated::StandardLoss;
 use belated::ensemble::{Method, Tally};
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +11,10 @@ use crate::input::{Actuals, Forecasts};
 use crate::{JobLoss, Options, Plan};
 
 /// Differences in loss below this share are rounding.
-const TIE: f64 = 1e-9;
+pub(crate) const TIE: f64 = 1e-9;
+/// A correction below this share of the usual error is not worth a sentence.
+const NOTABLE: f64 = 1e-3;
+const TOO_FEW: &str = "Too few windows to learn from";
 
 /// How a job went.
 #[derive(Clone, Debug, Serialize)]
@@ -190,6 +194,7 @@ pub(crate) struct Facts {
     pub empty_rows: usize,
     pub short_rows: usize,
     pub ignores_inline: bool,
+    pub is_live: bool,
 }
 
 impl Summary {
@@ -218,6 +223,7 @@ impl Summary {
             empty_rows,
             short_rows: forecasts.table.short_rows(),
             ignores_inline: actuals.ignores_inline,
+            is_live: false,
         };
         Self::add_up(facts, &results, |at| forecasts.series.label(order[at]))
     }
@@ -275,6 +281,19 @@ impl Summary {
         summary
     }
 
+    /// Makes it the summary of a state, and of the job that made these `changes`.
+    pub(crate) fn make_live(&mut self, changes: Option<crate::state::Changes>) {
+        (self.state, self.facts.is_live) = (changes, true);
+        self.warnings.retain(|warning| !warning.starts_with(TOO_FEW));
+    }
+
+    /// The mean correction, unless it is nothing beside the ensemble's errors, as rounding is.
+    pub fn notable_correction(&self) -> Option<f64> {
+        let loss = self.scores.iter().find(|score| score.kind == Kind::Ensemble)?.loss?;
+        let error = if self.loss == StandardLoss::Squared { loss.sqrt() } else { loss };
+        Some(self.correction).filter(|&size| error > 0.0 && size > NOTABLE * error)
+    }
+
     /// Takes in the series' best mixes.
     pub(crate) fn add_hindsight(&mut self, mixes: &[&SeriesMix]) {
         if mixes.is_empty() {
@@ -300,14 +319,14 @@ impl Summary {
     fn find_warnings(&self) -> Vec<String> {
         let Counts { rounds, informed, answered, unmatched, .. } = self.counts;
         let learns = !matches!(self.method, Method::Mean | Method::Median);
-        // A daily job has seen more rounds than it has rows, and cannot be given more history.
-        let is_whole = self.rows as u64 >= rounds;
+        // Every state starts without history, and gains it by itself.
+        let wants_history = learns && !self.facts.is_live;
         let mut warnings = Vec::new();
         if answered == 0 && unmatched > 0 {
             warnings.push("No actual matches a forecast. Check that ids and times are spelled alike in both tables.".into());
-        } else if learns && is_whole && answered > 0 && 3 * informed < 2 * rounds {
+        } else if wants_history && answered > 0 && 3 * informed < 2 * rounds {
             warnings.push(format!(
-                "Too few windows to learn from: {} of {} rounds were issued before their series had any \
+                "{TOO_FEW}: {} of {} rounds were issued before their series had any \
                  actual. Give more history, such as a larger n_windows in cross_validation.",
                 super::grouped(rounds - informed),
                 super::grouped(rounds)

@@ -4,12 +4,12 @@ use std::fmt::{self, Display, Formatter};
 
 use comfy_table::{CellAlignment, presets};
 
-use super::{CertificateTotals, Kind, Score, Summary};
+use super::{CertificateTotals, Kind, Score, Summary, TIE};
 use crate::driver::Counts;
 
 /// A longer ranking shows this many of its best, and the ensemble, the mean and the median.
 const SHOWN_SCORES: usize = 30;
-const WIDTH: usize = 88;
+const WIDTH: usize = 80;
 
 /// A count with commas between its thousands.
 pub fn grouped(count: u64) -> String {
@@ -54,6 +54,16 @@ pub(crate) fn names<'a>(all: impl ExactSizeIterator<Item = &'a String>, limit: u
     if hidden > 0 { format!("{shown} and {} more", grouped(hidden as u64)) } else { shown }
 }
 
+/// The same inside a sentence, with "and" before the last.
+pub(crate) fn and(all: &[String], limit: usize) -> String {
+    match all {
+        [first @ .., last] if (2..=limit).contains(&all.len()) => {
+            format!("{} and {}", names(first.iter(), limit), printable(last))
+        }
+        _ => names(all.iter(), limit),
+    }
+}
+
 /// A paragraph, broken between words to fit a terminal.
 pub fn wrapped(text: &str) -> String {
     let options = textwrap::Options::new(WIDTH);
@@ -74,7 +84,9 @@ impl Display for Summary {
             _ => format!("Combined {models} over {rows} in {series}"),
         };
         paragraph(f, &format!("{did}: method {}, {} loss.", self.method, self.loss))?;
-        paragraph(f, &format!("Models: {}", names(self.models.iter(), 100)))?;
+        if !self.models.is_empty() {
+            paragraph(f, &format!("Models: {}", names(self.models.iter(), 100)))?;
+        }
         if !self.carried.is_empty() {
             paragraph(f, &format!("Carried through: {}", names(self.carried.iter(), 20)))?;
         }
@@ -93,8 +105,7 @@ impl Display for Summary {
                 "The best fixed mix and single model are chosen for each series in hindsight.",
             )?;
         }
-        if self.correction > 0.0 {
-            let size = significant(self.correction);
+        if let Some(size) = self.notable_correction().map(significant) {
             paragraph(
                 f,
                 &format!(
@@ -168,18 +179,18 @@ impl Summary {
         };
         if !self.lost_to.is_empty() {
             let winners: Vec<String> = rivals().take(self.lost_to.len()).map(title).collect();
-            let margin = 100.0 * (1.0 - ratio);
+            let margin = margin(1.0 - ratio);
             let best = if winners.len() > 1 { "The best of them" } else { "It" };
             format!(
-                "{name} lost to {}. {best} had {margin:.1}% less loss on the same rows.",
-                names(winners.iter(), 5)
+                "{name} lost to {}. {best} had {margin} less loss on the same rows.",
+                and(&winners, 5)
             )
-        } else if ratio <= 1.0 + 1e-9 {
+        } else if ratio <= 1.0 + TIE {
             format!("{name} tied with {}, and nothing did better.", title(best))
         } else {
-            let margin = 100.0 * (1.0 - 1.0 / ratio);
+            let margin = margin(1.0 - 1.0 / ratio);
             format!(
-                "{name} beat the mean, the median and every model, with {margin:.1}% less loss than {}.",
+                "{name} beat the mean, the median and every model, with {margin} less loss than {}.",
                 title(best)
             )
         }
@@ -225,6 +236,11 @@ impl Summary {
         let found = all.into_iter().filter(|(count, ..)| *count > 0);
         found.map(|(count, noun, rest)| format!("{} {rest}.", counted(count, noun))).collect()
     }
+}
+
+/// A share of a loss that is not nothing.
+fn margin(share: f64) -> String {
+    if share < 1e-3 { "under 0.1%".to_owned() } else { format!("{:.1}%", 100.0 * share) }
 }
 
 /// How much more loss a ratio means.

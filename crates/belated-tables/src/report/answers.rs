@@ -8,10 +8,8 @@ use super::page::label;
 use super::sample::{MODELS, gain_of};
 use super::study::Study;
 use super::uncertainty::{Margin, margin};
-use crate::outcome::{Kind, Score, counted, significant};
+use crate::outcome::{Kind, Score, TIE, and, counted, significant};
 
-/// A smaller gain or loss is rounding.
-const TIE: f64 = 1e-9;
 /// With fewer series, their spread says too little to stand in for time.
 const MIN_SERIES: usize = 10;
 /// A model with this many times the median's loss is probably not forecasting the same thing.
@@ -93,21 +91,13 @@ impl Answers {
             let side = |it: &Duel| if it.verdict == Verdict::Tied { 0.0 } else { it.gain.signum() };
             let rivals = self.duels.iter().filter(|duel| side(duel) == sign);
             let rivals: Vec<_> = rivals.map(|duel| format!("the {}", duel.role)).collect();
-            (!rivals.is_empty()).then(|| format!("{verb} {}", and(&rivals)))
+            (!rivals.is_empty()).then(|| format!("{verb} {}", and(&rivals, 3)))
         });
         match &clauses.into_iter().flatten().collect::<Vec<_>>()[..] {
             [] => "Nothing is scored yet".to_owned(),
             [only] => format!("{} {only}", label(name)),
             [first @ .., last] => format!("{} {}, but {last}", label(name), first.join(", ")),
         }
-    }
-}
-
-/// Words in a list, with "and" before the last.
-fn and(words: &[String]) -> String {
-    match words {
-        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
-        _ => words.concat(),
     }
 }
 
@@ -124,8 +114,7 @@ impl Study<'_> {
             sureness,
             carried: carried(&carriers, self.outcome.forecasts.models.names.len()),
             carriers,
-            correction: (summary.correction > 0.0).then(|| {
-                let size = significant(summary.correction);
+            correction: summary.notable_correction().map(significant).map(|size| {
                 format!("A learned correction moves the latest forecasts by {size} on average.")
             }),
             health: match (warnings, count(Severity::Note)) {
@@ -246,7 +235,7 @@ impl Study<'_> {
         let silent = match &silent[..] {
             [] => None,
             [_, _, _, _, ..] => Some(counted(silent.len() as u64, "model")),
-            few => Some(and(few)),
+            few => Some(and(few, 3)),
         };
         let silent = silent.map(|who| format!("{who} gave no forecast in the latest issue."));
         let total = self.pooled.total(self.sample.rivals());
@@ -301,7 +290,7 @@ fn carried(carriers: &[Carrier], models: usize) -> String {
         0 => "No model has a weight yet.".to_owned(),
         _ if models == 1 => format!("{} is the only model.", leaders[0]),
         _ if is_even => "All models had about the same weight.".to_owned(),
-        1..=2 => format!("{}, with {:.0}% of the weight.", and(&leaders), 100.0 * total),
+        1..=2 => format!("{}, with {:.0}% of the weight.", and(&leaders, 2), 100.0 * total),
         count => format!("{count} models shared {:.0}% of the weight.", 100.0 * total),
     }
 }

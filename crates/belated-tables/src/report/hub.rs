@@ -5,8 +5,8 @@ use super::page::{
     Cell, Chart, Line, Listing, Panel, Report, Row, Section, Style, Unit, View, label,
 };
 use super::study::Study;
-use crate::hub::{Hub, HubSummary, OutputType, Role, Standing, TargetSummary};
-use crate::outcome::{IntervalScore, Kind, Score, counted, printable};
+use crate::hub::{Hub, HubSummary, Omission, OutputType, Role, Standing, TargetSummary};
+use crate::outcome::{IntervalScore, Kind, Score, printable};
 use crate::{Error, Result, Summary, Workers};
 
 /// How many targets are shown, and how many lines of who was left out.
@@ -86,6 +86,8 @@ fn as_summary(target: &TargetSummary, replay: &Summary) -> Summary {
     Summary {
         scores: overall().map(score).chain(unranked).collect(),
         intervals: replay.intervals.iter().filter_map(interval).collect(),
+        // Teams skip rounds and places, and the table of who was left out tells of that.
+        absent_forecasts: 0,
         ..replay.clone()
     }
 }
@@ -106,21 +108,14 @@ fn by_horizon(target: &TargetSummary) -> Option<Panel> {
 }
 
 fn left_out(hub: &HubSummary) -> Option<Section> {
-    let runs = hub
-        .left_out
-        .chunk_by(|a, b| (a.reason, &a.model_id, &a.detail) == (b.reason, &b.model_id, &b.detail));
-    let rows = runs.clone().take(MAX_LEFT_OUT).map(|same| {
-        let rounds = match same {
-            [one] => one.round.as_deref().map_or("all".to_owned(), label),
-            _ => counted(same.len() as u64, "round"),
-        };
-        let (first, reason) = (&same[0], same[0].reason.name().replace('_', " "));
-        let cells = [label(&first.model_id), rounds, reason, printable(&first.detail)];
+    let runs = Omission::runs(&hub.left_out);
+    let rows = runs.iter().take(MAX_LEFT_OUT).map(|(it, rounds)| {
+        let cells = [label(&it.model_id), label(rounds), it.reason.words(), printable(&it.detail)];
         Row { cells: cells.map(Cell::Text).into(), ..Row::default() }
     });
     let table =
         Listing { columns: vec!["Model", "Rounds", "Reason", "Detail"], rows: rows.collect() };
-    let note = match runs.count() {
+    let note = match runs.len() {
         0..=MAX_LEFT_OUT => "Faults first.".to_owned(),
         all => format!("Faults first: {MAX_LEFT_OUT} of {all} lines."),
     };

@@ -12,8 +12,8 @@ use crate::outcome::{counted, grouped, significant};
 const MAX_OUTCOMES: usize = 2000;
 
 impl Report {
-    /// The report of a simulation, under a `verdict` whose first sentence is the headline.
-    pub fn of_simulation(results: &Results, verdict: &str) -> Self {
+    /// The report of a simulation.
+    pub fn of_simulation(results: &Results) -> Self {
         let all = &results.outcomes[..results.outcomes.len().min(MAX_OUTCOMES)];
         let setting = |it: &Outcome| (it.environment, it.pattern);
         let mut settings: Vec<_> =
@@ -35,7 +35,8 @@ impl Report {
             Section::new("All figures", None, vec![table]),
         ];
 
-        let (headline, rest) = verdict.split_once(". ").unwrap_or((verdict, ""));
+        let verdict = crate::simulation::verdict(&results.outcomes);
+        let (headline, rest) = verdict.split_once(". ").unwrap_or((&verdict, ""));
         let findings = results
             .findings
             .iter()

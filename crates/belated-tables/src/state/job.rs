@@ -197,7 +197,7 @@ pub(super) fn run_with(
 
     let mut outcome = Outcome::new(&options, forecasts, actuals, plan, series, sink, absent);
     let summary = &mut outcome.summary;
-    summary.state = (!is_report).then_some(changes);
+    summary.make_live((!is_report).then_some(changes));
     match rows {
         0 => summary.series = outcome.series.len(),
         _ => summary.models = columns,

@@ -3,12 +3,14 @@
 use std::fmt::{self, Display, Formatter};
 
 use belated::simulate::{Growth, Outcome, Results};
-use belated_tables::outcome::{significant, wrapped};
 use comfy_table::{CellAlignment, Table, presets};
+
+use crate::outcome::{significant, wrapped};
 
 /// A heading, and what stands under it for an outcome.
 type Column<T> = (&'static str, fn(&Outcome) -> T);
 
+/// A simulation's results, to be printed.
 pub struct Summary<'a>(pub &'a Results);
 
 impl Display for Summary<'_> {
@@ -72,7 +74,8 @@ fn exponents(growth: &[Growth]) -> String {
     ])
 }
 
-pub fn verdict(outcomes: &[Outcome]) -> String {
+/// Whether the bounds held, and then how to read the figures.
+pub(crate) fn verdict(outcomes: &[Outcome]) -> String {
     let proved = || outcomes.iter().filter(|it| it.bound.is_some());
     let runs: usize = proved().map(|it| it.runs).sum();
     let mut text = match (proved().map(|it| it.violations).sum::<usize>(), runs) {

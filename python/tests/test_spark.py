@@ -175,6 +175,14 @@ def test_an_executors_refusal_is_belateds_own(spark):
         belated.spark.combine(on(spark, pd.concat([frame, frame[:1]])), batches=2)
 
 
+def test_a_frame_of_the_other_kind_is_refused(spark):
+    frame = world(series=2)
+    with pytest.raises(TypeError, match=r"use belated\.spark\.combine"):
+        belated.combine(on(spark, frame))
+    with pytest.raises(TypeError, match=r"not pandas\.DataFrame"):
+        belated.spark.combine(frame)
+
+
 # In this process
 
 

@@ -25,6 +25,9 @@ def wrap(data: Any, name: str, options: Options) -> Frame:
         from belated._frames.polars import PolarsFrame
 
         return PolarsFrame(data, name, roles)
+    if _is_from(data, "pyspark.sql", "DataFrame"):
+        # As an Arrow stream, all of it would be fetched to this machine unasked.
+        raise TypeError(f"{name} is a Spark frame; use belated.spark.combine, or pass .toArrow()")
     if hasattr(data, "__arrow_c_stream__"):
         from belated._frames.arrow import ArrowFrame
 

@@ -53,7 +53,8 @@ def _measure(
     frames = {name: frame for name, frame in given.items() if frame is not None}
     for name, frame in frames.items():
         if not isinstance(frame, DataFrame):
-            raise TypeError(f"{name} must be a Spark frame, not {type(frame).__name__}")
+            kind = f"{type(frame).__module__.partition('.')[0]}.{type(frame).__name__}"
+            raise TypeError(f"{name} must be a Spark frame, not {kind.removeprefix('builtins.')}")
     state = frames.pop("state", None)
     rows = {name: frame.count() for name, frame in frames.items()}
     size = sum(8 * rows[name] * len(frame.columns) for name, frame in frames.items())

@@ -68,9 +68,16 @@ def _across(axes: Axes, chart: dict[str, Any]) -> Any:
         axes.set_xlim(-1, len(x))
     elif axis["kind"] == "log":
         axes.set_xscale("log")
+        _plain_labels(axes.xaxis)
     else:
         axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
     return x
+
+
+def _plain_labels(axis: Any) -> None:
+    """A logarithmic axis would label itself in TeX, which these figures do not parse."""
+    axis.set_major_formatter(ticker.LogFormatter())
+    axis.set_minor_formatter(ticker.LogFormatter())
 
 
 def _lines(axes: Axes, x: Any, lines: list[dict[str, Any]], unit: str) -> None:
@@ -93,6 +100,7 @@ def _lines(axes: Axes, x: Any, lines: list[dict[str, Any]], unit: str) -> None:
                 drawn += axes.plot(x, values, linestyle=style, marker=marker, color=colour, lw=1.3)
     if unit == "log":
         axes.set_yscale("log")
+        _plain_labels(axes.yaxis)
     elif unit != "plain":
         axes.axhline(0, color=_COLOURS["other"], lw=0.8, zorder=0)
     if unit == "percent":

@@ -82,12 +82,10 @@ def test_a_young_state_is_not_told_to_find_more_history(frame, levels):
         assert live.predict(day).summary["warnings"] == []
 
 
-def test_rounding_is_no_correction(frame):
-    live, day = belated.Combiner(), days(frame)[0]
-    day = day.assign(sharp=day.sharp * 1.1, biased=day.biased / 0.7, other=day.noisy + 0.3)
-    first = live.predict(day.drop(columns="y"))
-    assert first.summary["correction"] < 1e-12
-    live.observe(day[[*KEYS, "y"]])
+def test_rounding_is_no_correction():
+    live = belated.Combiner()
+    first = live.predict({"ds": [1], "a": [29.1], "b": [18.1], "c": [11.2]}, cutoff=0)
+    live.observe({"ds": [1], "y": [20.0]})
     assert "correction" not in f"{first} {live.explain()}"
     assert "A learned correction" not in live.to_html()
 

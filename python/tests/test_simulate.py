@@ -24,6 +24,7 @@ def test_the_summary_and_the_report_are_the_commands(python, tmp_path):
     assert ours._repr_html_().startswith("<iframe")
     [axes] = ours.plot()["delay-regret"].axes
     assert (axes.get_xscale(), axes.get_yscale()) == ("log", "log")
+    assert not any("$" in it.get_text() for it in axes.get_yticklabels(which="both"))
     assert axes.lines[0].get_ydata() == pytest.approx(ours.growth[0]["regrets"], rel=1e-3)
 
     copy = pickle.loads(pickle.dumps(ours))

@@ -25,8 +25,9 @@ macro_rules! with_common_options {
     ($(#[$attribute:meta])* pub struct $name:ident { $($own:tt)* }) => {
         $(#[$attribute])*
         pub struct $name {
+            $($own)*
             /// How to combine (default: auto)
-            #[cfg_attr(feature = "clap", arg(long, help_heading = "Learning", ignore_case = true, value_parser = $crate::options::choices!(belated::ensemble::Method)))]
+            #[cfg_attr(feature = "clap", arg(long, help_heading = "Learning", display_order = 0, ignore_case = true, value_parser = $crate::options::choices!(belated::ensemble::Method)))]
             pub method: Option<belated::ensemble::Method>,
             /// The learner's guess at the feedback that is still outstanding (default: none)
             #[cfg_attr(feature = "clap", arg(long, help_heading = "Learning", ignore_case = true, value_parser = $crate::options::choices!(belated::Hint)))]
@@ -44,7 +45,6 @@ macro_rules! with_common_options {
             /// How many threads to use (default: one per core); the result is the same for any number
             #[cfg_attr(feature = "clap", arg(long, help_heading = "Output", value_name = "N"))]
             pub threads: Option<std::num::NonZero<usize>>,
-            $($own)*
         }
     };
 }

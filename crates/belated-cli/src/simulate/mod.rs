@@ -54,9 +54,9 @@ impl Simulate {
             ));
         }
         let workers = Workers::new(options.threads);
-        let simulation = options.simulation(source.read(&workers)?)?;
         let results = with_progress(&workers, || {
             let output = Output::create(output, curves, report, &source)?;
+            let simulation = options.simulation(source.read(&workers)?)?;
             let results = simulate(&simulation, &workers)?;
             output.write(&results, &workers).map(|()| results)
         })?;

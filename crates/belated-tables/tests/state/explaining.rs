@@ -75,5 +75,5 @@ fn an_account_says_what_was_known_and_what_is_outstanding() {
 
     let overview = live.overview(&Workers::default()).unwrap();
     assert_eq!((overview.series[0].rounds, overview.series[0].answered), (4, 3));
-    assert!(overview.to_string().contains("--method dorm --id-col site,meter"), "{overview}");
+    assert!(overview.to_string().contains("--id-col site,meter --method dorm"), "{overview}");
 }

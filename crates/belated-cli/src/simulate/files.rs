@@ -19,14 +19,14 @@ pub struct Source {
     /// A table with a header, a row for each round and a column for each coordinate
     #[arg(long, value_name = "FILE")]
     gradients: Option<PathBuf>,
-    /// The columns that are coordinates [default: all with numbers]
+    /// The columns that are coordinates (default: all with numbers)
     #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "gradients")]
     columns: Option<Vec<String>>,
-    /// The character between cells [default: detected]
+    /// The character between cells (default: detected)
     #[arg(long, value_name = "CHAR", requires = "gradients")]
     #[arg(value_parser = |text: &str| <[u8; 1]>::try_from(text.as_bytes()).map(|[one]| one).or(Err("give one character")))]
     delimiter: Option<u8>,
-    /// The decimal mark, "." or "," [default: detected]
+    /// The decimal mark, "." or "," (default: detected)
     #[arg(long, value_name = "CHAR", requires = "gradients")]
     decimal: Option<Decimal>,
 }

@@ -3,6 +3,7 @@
 python benchmarks/linear.py accuracy DATA   # DATA/streams holds flights.vw.gz and the others
 python benchmarks/linear.py speed
 python benchmarks/linear.py python
+python benchmarks/linear.py batches
 """
 
 import argparse
@@ -12,7 +13,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ import polars as pl
 
 VW_MODES = ["", "--coin", "--ftrl"]
 DELAY = 1000
+REPEATS = 5
 
 # Prints the wall and CPU seconds of the run alone, without Python's start.
 VW_SCRIPT = """
@@ -70,6 +71,12 @@ def river_streams() -> Iterator[tuple[str, str, list[str]]]:
         yield type(data).__name__, "squared", [line(x, y) for x, y in data]
 
 
+def shown_loss(value: float) -> str:
+    """Four significant digits, without an exponent."""
+    places = 3 - int(np.floor(np.log10(value)))
+    return f"{round(value, places):.{max(places, 0)}f}"
+
+
 def accuracy(command: str, data: Path, folder: Path) -> None:
     def compare(name: str, loss: str, lines: list[str], delay: int | Path) -> None:
         count, logistic = len(lines), loss == "logistic"
@@ -91,7 +98,7 @@ def accuracy(command: str, data: Path, folder: Path) -> None:
             losses = [-np.log(np.where(y > 0, p, 1 - p).clip(1e-15)).mean() for p in runs]
         else:
             losses = [((p - y) ** 2).mean() for p in runs]
-        cells = [f"{value:.4g}" for value in losses] + [f"{losses[0] / min(losses[1:]):.3f}"]
+        cells = [shown_loss(value) for value in losses] + [f"{losses[0] / min(losses[1:]):.3f}"]
         print("|", " | ".join([name, loss, shown, *cells]), "|", flush=True)
 
     print("| stream | loss | delay | belated | VW | VW `--coin` | VW `--ftrl` | to the best VW |")
@@ -129,78 +136,147 @@ def write_vw(frame: pl.DataFrame, path: Path) -> None:
     lines.write_csv(path, include_header=False)
 
 
+def write_libsvm(frame: pl.DataFrame, path: Path) -> None:
+    """Gives each category an index of its own, and writes the same line for Vowpal Wabbit."""
+    words, start = [], 1
+    for name in frame.columns[1:]:
+        if name[0] == "c":
+            words.append(pl.format("{}:1", pl.col(name).str.slice(1).cast(int) + start))
+        else:
+            words.append(pl.format(f"{start}:{{}}", name))
+        start += frame[name].str.slice(1).cast(int).max() + 1 if name[0] == "c" else 1
+    for target, bar in [(path, []), (path.with_suffix(".vw"), [pl.lit("|f")])]:
+        lines = frame.select(pl.concat_str("y", *bar, *words, separator=" "))
+        lines.write_csv(target, include_header=False)
+
+
 def speed(command: str, rows: int, folder: Path) -> None:
     mixed = clicks(rows)
     write_vw(mixed, folder / "mixed.vw")
     write_vw(clicks(rows, 0, 40), folder / "categories.vw")
     write_vw(clicks(rows, 40, 0), folder / "numbers.vw")
     write_vw(mixed.head(1000), folder / "small.vw")
+    write_libsvm(mixed, folder / "indexed.svm")
+    (folder / "mixed.vw.gz").write_bytes(gzip.compress((folder / "mixed.vw").read_bytes(), 6))
     mixed.write_csv(folder / "mixed.csv")
+    mixed.write_csv(folder / "quoted.csv", quote_style="non_numeric")
     mixed.write_parquet(folder / "mixed.parquet")
     print("| input | belated wall, CPU (s) | VW wall, CPU (s) | times faster |")
     print("|---" * 4 + "|")
-    texts = ["mixed.vw", "categories.vw", "numbers.vw", "small.vw"]
-    for name in [*texts, "mixed.csv", "mixed.parquet"]:
-        path, ours, theirs = folder / name, [], []
-        for _ in range(3):
-            ours.append(run_belated(command, path, "--loss", "logistic", "--delay", DELAY))
-            theirs.append(run_vw(f"-d {path.with_suffix('.vw')} --loss_function logistic"))
+    for title, own, text in [
+        ("text, 13 numbers and 27 categories", "mixed.vw", "mixed.vw"),
+        ("text, 40 categories", "categories.vw", "categories.vw"),
+        ("text, 40 numbers", "numbers.vw", "numbers.vw"),
+        ("the first, 1,000 lines only", "small.vw", "small.vw"),
+        ("the first, gzipped", "mixed.vw.gz", "mixed.vw.gz"),
+        ("the first, as libsvm", "indexed.svm", "indexed.vw"),
+        ("the first, as CSV", "mixed.csv", "mixed.vw"),
+        ("the first, as CSV with its text in quotes", "quoted.csv", "mixed.vw"),
+        ("the first, as Parquet", "mixed.parquet", "mixed.vw"),
+    ]:
+        ours, theirs = [], []
+        for _ in range(REPEATS):
+            ours.append(run_belated(command, folder / own, "--loss", "logistic", "--delay", DELAY))
+            theirs.append(run_vw(f"-d {folder / text} --loss_function logistic"))
         a, b = np.min(ours, axis=0), np.min(theirs, axis=0)
         cells = f"{a[0]:.3f}, {a[1]:.3f} | {b[0]:.3f}, {b[1]:.3f}"
-        print(f"| {name} | {cells} | {b[0] / a[0]:.1f}, {b[1] / a[1]:.1f} |", flush=True)
+        print(f"| {title} | {cells} | {b[0] / a[0]:.1f}, {b[1] / a[1]:.1f} |", flush=True)
+
+
+def print_rates(rows: int, ways: dict[str, Callable[[], object]]) -> None:
+    """Times each way beside the first, which is river's."""
+
+    def rate(work: Callable[[], object]) -> float:
+        start = time.process_time()
+        work()
+        return rows / (time.process_time() - start)
+
+    rates = np.max([[rate(work) for work in ways.values()] for _ in range(REPEATS)], axis=0)
+    print("| | examples a CPU second | times river |\n|---|---|---|")
+    for name, value in zip(ways, rates, strict=True):
+        print(f"| {name} | {value:,.0f} | {value / rates[0]:.1f} |")
+
+
+def one_hot(frame: pl.DataFrame) -> list[dict[str, float]]:
+    """The rows as river takes them: each category is a key of its own."""
+    return [
+        dict((f"{k}={v}", 1.0) if isinstance(v, str) else (k, v) for k, v in row.items())
+        for row in frame.iter_rows(named=True)
+    ]
 
 
 def one_at_a_time(rows: int) -> None:
-    from river import linear_model
+    from river.linear_model import LogisticRegression
 
-    import belated
+    from belated import LinearModel
 
     frame = clicks(rows)
-    labels = (frame["y"] > 0).to_list()
-    examples = [
-        dict((f"{k}={v}", 1.0) if isinstance(v, str) else (k, v) for k, v in row.items())
-        for row in frame.drop("y").iter_rows(named=True)
-    ]
+    labels, examples = (frame["y"] > 0).to_list(), one_hot(frame.drop("y"))
 
-    def by_id() -> None:
-        model = belated.LinearModel(loss="logistic")
+    def by_id(model: LinearModel) -> None:
         for at, x in enumerate(examples):
             model.predict(x, id=at)
             if at >= DELAY:
                 model.learn(at - DELAY, labels[at - DELAY])
 
     def by_river_calls(model: Any) -> None:
-        waiting: deque[Any] = deque()
-        for example in zip(examples, labels, strict=True):
-            model.predict_proba_one(example[0])
-            waiting.append(example)
-            if len(waiting) > DELAY:
-                model.learn_one(*waiting.popleft())
-
-    def rate(work: Callable[[], None]) -> float:
-        start = time.process_time()
-        work()
-        return rows / (time.process_time() - start)
+        for at, x in enumerate(examples):
+            model.predict_proba_one(x)
+            if at >= DELAY:
+                model.learn_one(examples[at - DELAY], labels[at - DELAY])
 
     ways = {
-        "river's LogisticRegression": lambda: by_river_calls(linear_model.LogisticRegression()),
-        "`predict` and `learn`, by id": by_id,
-        "`predict_proba_one` and `learn_one`": lambda: by_river_calls(
-            belated.LinearModel(loss="logistic")
-        ),
+        "river's LogisticRegression": lambda: by_river_calls(LogisticRegression()),
+        "`predict` and `learn`, by id": lambda: by_id(LinearModel("logistic")),
+        "`predict_proba_one` and `learn_one`": lambda: by_river_calls(LinearModel("logistic")),
     }
-    rates = np.max([[rate(work) for work in ways.values()] for _ in range(3)], axis=0)
-    print("| | examples a CPU second | times river |\n|---|---|---|")
-    for name, value in zip(ways, rates, strict=True):
-        print(f"| {name} | {value:,.0f} | {value / rates[0]:.1f} |")
+    print_rates(rows, ways)
+
+
+def batches(rows: int) -> None:
+    """river's batches are dense, so it gets 40 numbers, a delay's worth of rows at a time."""
+    from river.linear_model import LogisticRegression
+    from scipy.sparse import csr_array
+
+    from belated import LinearModel
+
+    numbers, mixed = clicks(rows, 40, 0), clicks(rows)
+    y, dense = (numbers["y"] > 0).to_pandas(), numbers.drop("y").to_pandas()
+    parts = [(dense[at : at + DELAY], y[at : at + DELAY]) for at in range(0, rows, DELAY)]
+
+    def by_river() -> None:
+        model = LogisticRegression()
+        for x, labels in parts:
+            model.predict_proba_many(x)
+            model.learn_many(x, labels)
+
+    def by_id() -> None:
+        model = LinearModel("logistic")
+        for x, labels in parts:
+            model.predict_many(x, labels.index)
+            model.learn_many(labels.index, labels)
+
+    def replay(x: Any, labels: Any) -> Callable[[], object]:
+        return lambda: LinearModel("logistic").replay(x, labels, delay=DELAY)
+
+    ways = {
+        "river's `predict_proba_many` and `learn_many`, pandas": by_river,
+        "`predict_many` and `learn_many`, pandas": by_id,
+        "`replay`, pandas": replay(dense, y),
+        "`replay`, numpy": replay(dense.to_numpy(), y),
+        "`replay`, scipy sparse": replay(csr_array(dense.to_numpy()), y),
+        "`replay`, pandas, 13 numbers and 27 categories": replay(mixed.to_pandas(), "y"),
+        "`replay`, polars, the same": replay(mixed, "y"),
+    }
+    print_rates(rows, ways)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["accuracy", "speed", "python"])
+    parser.add_argument("part", choices=["accuracy", "speed", "python", "batches"])
     parser.add_argument("data", nargs="?", type=Path)
     parser.add_argument("--command", default="target/release/belated")
-    parser.add_argument("--rows", type=int, default=400_000)
+    parser.add_argument("--rows", type=int, default=200_000)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if arguments.part == "accuracy":
@@ -209,8 +285,10 @@ def main() -> None:
             accuracy(arguments.command, arguments.data, Path(folder))
         elif arguments.part == "speed":
             speed(arguments.command, arguments.rows, Path(folder))
+        elif arguments.part == "python":
+            one_at_a_time(arguments.rows // 5)
         else:
-            one_at_a_time(arguments.rows // 10)
+            batches(arguments.rows)
 
 
 if __name__ == "__main__":

@@ -57,6 +57,9 @@ def _plain_types(data: Any) -> Any:
     pandas = sys.modules.get("pandas")
     if pandas is None or not isinstance(data, pandas.DataFrame):
         return data
+    if {str(it) for it in set(data.dtypes)} == {"float64"} and data.columns.is_unique:
+        # One array is far quicker to take apart than a frame.
+        return dict(zip(data.columns, data.to_numpy().T, strict=True))
     data = data.infer_objects().reset_index(drop=True)
     for at, dtype in enumerate(data.dtypes):
         if dtype.kind == "b":

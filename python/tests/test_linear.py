@@ -66,10 +66,34 @@ def test_matrices_agree_with_their_rows():
     dense = rng.normal(size=(200, 6)) * (rng.random((200, 6)) < 0.5)
     y, sparse = dense @ np.arange(6), scipy.sparse.csr_matrix(dense)
     expected = by_id([dict(enumerate(row)) for row in dense], y, LinearModel())
-    for matrix in (dense, sparse, scipy.sparse.coo_array(dense)):
+    for matrix in (dense, sparse, scipy.sparse.coo_array(dense), pd.DataFrame(dense)):
         assert LinearModel().replay(matrix, y, delay=np.full(200, DELAY)).tolist() == expected
     for rows in (dense, sparse):
         assert by_id(rows, y, LinearModel()) == expected
+
+
+def test_every_type_of_key_and_value_is_read_alike():
+    class Text(str):
+        pass
+
+    model = LinearModel()
+    plain = {"a": 2.5, "b": 3, 7: 1.0, -1: 2.0, 10**9: 1.0, "größe": "süß", "c": "NA", "d": 2**70}
+    boxed = {Text(k): Text(v) if isinstance(v, str) else np.float64(v) for k, v in plain.items()}
+    for y in range(20):
+        model.learn_one(plain if y % 2 else {}, y % 2)
+    assert model.predict(plain) == model.predict(boxed) > model.predict({"a": 2.5})
+    with pytest.raises(UnicodeError):
+        model.predict({"a": "\ud800"})
+
+
+def test_a_value_that_empties_its_dict_ends_the_example():
+    class Number:
+        def __float__(self):
+            x.clear()
+            return 1.0
+
+    x = {f"key {at}": Number() for at in range(3)}
+    assert LinearModel().predict(x) == 0
 
 
 def test_the_weights_give_the_prediction_and_the_score_is_as_issued(visits):

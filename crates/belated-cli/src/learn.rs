@@ -33,6 +33,9 @@ pub struct Arguments {
     /// Resume from this file if it exists, and save the model and its pending examples to it
     #[arg(long, value_name = "FILE")]
     state: Option<PathBuf>,
+    /// Take examples that an earlier run has given to the state, as in a second pass
+    #[arg(long, requires = "state")]
+    again: bool,
     /// vw, libsvm, csv or parquet [default: by the extension, else by the first line]
     #[arg(long)]
     format: Option<Format>,
@@ -163,6 +166,7 @@ impl Arguments {
             labels: self.labels,
             output: self.output,
             state: self.state,
+            again: self.again,
             choices: Choices {
                 loss: self.loss,
                 quantile: self.quantile,

@@ -1,5 +1,5 @@
 //! Memory shared with other libraries: numpy's arrays, and Arrow's C streams. All of the crate's
-//! unsafe code is here.
+//! unsafe code is here, but for the reading of dicts.
 #![allow(unsafe_code)]
 
 use std::ffi::CStr;

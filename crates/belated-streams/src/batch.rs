@@ -61,6 +61,12 @@ impl Batch {
         self.ids.extend_from_slice(id);
     }
 
+    /// Whether it is time to pass the batch on. Interactions can make a small block's examples huge.
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.features.len() >= 1 << 16
+    }
+
     /// The features of an example.
     #[inline]
     pub fn features(&self, at: usize) -> &[Feature] {

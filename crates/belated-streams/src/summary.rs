@@ -17,7 +17,7 @@ pub(crate) struct Notes {
     pub name: String,
     pub labels_name: String,
     /// The examples of earlier runs, and of this one.
-    pub resumed: u64,
+    pub resumed: Counts,
     pub read: u64,
     /// How many examples the saved state holds.
     pub saved: Option<usize>,
@@ -155,7 +155,7 @@ impl Summary {
             repeated_labels: notes.refused[1].count,
             late_labels: notes.refused[2].count + notes.too_late,
             warnings: notes.warnings(stream),
-            resumed: notes.resumed,
+            resumed: notes.resumed.examples,
             saved: notes.saved,
         }
     }

@@ -1,11 +1,12 @@
 //! Whole runs: every way to give examples and late labels, against a model driven by hand.
 
 use std::fmt::Write;
+use std::fs;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use belated::linear::{Encoder, Loss, Model, Name, Settings};
-use belated_streams::{Choices, Job, Stream, Summary, Timing, Window};
+use belated::linear::{Encoder, Feature, Loss, Model, Name, Settings};
+use belated_streams::{Choices, Job, MAX_ID, Stream, Summary, Timing, Window};
 use belated_tables::Workers;
 use belated_tables::read::read_table;
 use belated_tables::write::{Staged, gzip, write_table};
@@ -65,7 +66,7 @@ impl Folder {
     }
 
     fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
-        std::fs::write(self.0.path().join(name), content).unwrap();
+        fs::write(self.0.path().join(name), content).unwrap();
         self.0.path().join(name)
     }
 
@@ -123,7 +124,7 @@ impl Folder {
 
 fn run(job: &Job) -> Result<(Vec<f64>, Summary), String> {
     let summary = job.run(&Default::default()).map_err(|error| error.to_string())?;
-    let text = std::fs::read_to_string(job.output.as_ref().unwrap()).unwrap();
+    let text = fs::read_to_string(job.output.as_ref().unwrap()).unwrap();
     Ok((text.lines().map(|line| line.parse().unwrap()).collect(), summary))
 }
 
@@ -154,7 +155,7 @@ fn every_format_gives_the_same_predictions_under_a_delay() {
     write_table(&table, &mut file, &workers).unwrap();
     file.commit().unwrap();
     for path in [csv, parquet] {
-        let zipped = folder.write("zipped", gzip(&std::fs::read(&path).unwrap()).unwrap());
+        let zipped = folder.write("zipped", gzip(&fs::read(&path).unwrap()).unwrap());
         for path in [path, zipped] {
             assert_eq!(run(&folder.job(path, Some(7))).unwrap().0, expected);
         }
@@ -222,8 +223,8 @@ fn a_repeated_or_unknown_id_is_reported_and_changes_nothing() {
     let folder = Folder::new();
     let expected = by_hand(|at| Some((at + 5, 0, row(at).label)));
     let labels = folder.rows("labels.csv", "id,y", "ID,LABEL", (0..ROWS).rev());
-    let labels = folder
-        .write("labels.csv", std::fs::read_to_string(labels).unwrap() + "\n7,1\n7,0\nnobody,1");
+    let labels =
+        folder.write("labels.csv", fs::read_to_string(labels).unwrap() + "\n7,1\n7,0\nnobody,1");
     let examples = folder.rows("a.vw", "", "'ID| city:CITY size:SIZE", (0..10).chain(9..ROWS));
     let (mut found, summary) =
         run(&Job { labels: Some(labels), ..folder.job(examples, Some(4)) }).unwrap();
@@ -261,6 +262,46 @@ fn a_long_table_keeps_its_quoted_breaks_and_row_numbers() {
     }
 }
 
+/// Rows after the first block take a shorter way, which an empty, nameless column rules out.
+#[test]
+fn regular_rows_are_read_as_any_others() {
+    let folder = Folder::new();
+    let cities = "Oslo|\"Lima, Peru\"| Pune |NA||São Paulo|é|5\" disc|a name of over sixteen bytes";
+    let cities: Vec<_> = cities.split('|').collect();
+    let sizes = ["3", "-2.25", "\"7\"", "", "0", "1e-3", " 4.5", "n/a", "0.12345678901234567"];
+    for (delimiter, mark, end) in [(",", ".", "\n"), (";", ",", "\r\n"), ("\t", ".", "\n")] {
+        let line = |at: usize| {
+            let Row { size, label, cutoff, known, .. } = row(at);
+            let (city, size) = (cities[at % 9], sizes[size as usize % 9].replace('.', mark));
+            let label = [["0", "1"], ["no", "True"], ["", "1"]][at % 3][usize::from(label)];
+            let (weight, note) = (at % 4, "x".repeat(300));
+            let (late, city) = match at {
+                700 => ("", "\"two\nlines\""),
+                1100 => ("", "\"a \"\"b\"\"\""),
+                1500.. => ("2", city),
+                _ => ("", city),
+            };
+            let blank = if at == 1900 { end } else { "" };
+            format!(
+                "{at}~{size}~{city}~{label}~{weight}~{cutoff}~{known}~{note}~{late}{end}{blank}"
+            )
+        };
+        let rows = (0..2200).map(line).collect::<String>();
+        let outcome = |gap: &str, last: &str| {
+            let text = format!("id~size~city~y~w~cutoff~ds~note~late{end}{rows}{last}");
+            let text =
+                text.replace("~x", &format!("{gap}~x")).replace("~note", &format!("{gap}~note"));
+            let mut job = folder.job(folder.write("a.csv", text.replace('~', delimiter)), None);
+            (job.columns.weight, job.columns.ignore) = (Some("w".into()), vec!["note".into()]);
+            job.choices.interactions = vec!["city:size".parse().unwrap()];
+            run(&job).map(|(predictions, summary)| (predictions, summary.to_string()))
+        };
+        assert_eq!(outcome("", "").unwrap(), outcome("~", "").unwrap());
+        let refusal = outcome("", "a~1~Oslo~1~1~999~998~x~1\n").unwrap_err();
+        assert!(refusal.contains("row 2204, column \"ds\""), "{refusal}");
+    }
+}
+
 #[test]
 fn what_could_leak_or_invent_a_label_is_refused() {
     let folder = Folder::new();
@@ -289,25 +330,116 @@ fn what_could_leak_or_invent_a_label_is_refused() {
     }
 }
 
-/// Written by `belated learn` after `1 | a b:2`, `0 | b` and `'later| a`, with
-/// `--loss logistic --delay 1`.
-const VERSION_1: &[u8] = include_bytes!("data/state-1.bin");
+#[test]
+fn a_retry_is_refused_and_changes_nothing() {
+    let folder = Folder::new();
+    let labels = folder.rows("labels.csv", "id,y", "ID,LABEL", 0..ROWS);
+    for (header, pattern, delay, labels) in [
+        ("city,size,y", "CITY,SIZE,LABEL", Some(3), None),
+        ("city,size,y,cutoff,ds", "CITY,SIZE,LABEL,0,0", None, None),
+        ("city,size,id", "CITY,SIZE,ID", Some(3), Some(labels)),
+    ] {
+        let state = folder.write("state", "");
+        let job = |rows: Range<usize>| Job {
+            state: Some(state.clone()),
+            labels: labels.clone(),
+            ..folder.job(folder.rows("a.csv", header, pattern, rows), delay)
+        };
+        for rows in [0..100, 100..102, 102..200] {
+            run(&job(rows)).unwrap();
+        }
+        let files = || [&state, &folder.0.path().join("out.txt")].map(|it| fs::read(it).unwrap());
+        let before = files();
+        // The last run, earlier ones, and a file that has grown since.
+        for rows in [102..200, 100..102, 0..100, 102..ROWS] {
+            assert!(run(&job(rows)).unwrap_err().contains("add --again"), "{header}");
+        }
+        assert_eq!(files(), before);
+        assert_eq!(run(&Job { again: true, ..job(0..100) }).unwrap().1.counts.examples, 300);
+    }
+}
+
+#[test]
+fn what_only_resembles_a_retry_runs() {
+    let folder = Folder::new();
+    let state = Some(folder.write("state", ""));
+    for text in ["1 | a", "0 | a", "1 | a\n1 | b", "| a", "| a", "", ""] {
+        run(&Job { state: state.clone(), ..folder.job(folder.write("a.vw", text), None) }).unwrap();
+    }
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let folder = Folder::new();
+    let job = |name, text: &[u8]| folder.job(folder.write(name, text), Some(1));
+    let megabytes = |byte, count| gzip(&vec![byte; 1 << 20]).unwrap().repeat(count);
+    let long_id = "x".repeat(MAX_ID + 1);
+    let labelled = |examples: &str, id: &str| Job {
+        labels: Some(folder.write("labels.csv", format!("id,y\n{id},1"))),
+        ..job("a.vw", examples.as_bytes())
+    };
+    let endless = job("endless.vw", b"");
+    fs::File::create(&endless.examples).unwrap().set_len(200 << 20).unwrap();
+    let mut crossed = job("wide.vw", format!("1 |{}", " a".repeat(5000)).as_bytes());
+    crossed.choices.interactions = vec!["all".parse().unwrap()];
+    let refusal = |job: Job| run(&job).unwrap_err();
+    for (found, expected) in [
+        (refusal(endless), "a line of over 128 MB"),
+        (refusal(job("a.csv.gz", &megabytes(b'\n', 18))), "no row in its first 16 MB"),
+        (refusal(job("a.parquet.gz", &megabytes(0, 1))), "does not start with PAR1"),
+        (refusal(crossed), "line 1: interactions give this example over 10,000,000"),
+        (refusal(labelled(&format!("'{long_id}| a"), "x")), "line 1: the id is over"),
+        (refusal(labelled("'x| a", &long_id)), "row 2, column \"id\": the id is over"),
+    ] {
+        assert!(found.contains(expected), "{found}");
+    }
+}
+
+#[test]
+fn a_label_without_an_id_joins_the_oldest_equal_example() {
+    let mut stream = Stream::new(Settings::default(), Timing::default()).unwrap();
+    let (mut model, mut open) = (stream.model().clone(), Vec::new());
+    for at in 0..ROWS {
+        let features = |key: usize| [Feature { key: key as u32, value: 1.0 }];
+        let asked = at % 2 * 3 + row(at).size as usize % 3;
+        let (ticket, expected) = model.predict(&features(asked), 0.0).unwrap();
+        assert_eq!(stream.predict_unnamed(&features(asked)).unwrap(), expected);
+        open.push((asked, ticket));
+        let answered = row(at).known as usize % 8;
+        if let Some(oldest) = open.iter().position(|(key, _)| *key == answered) {
+            model.learn(open.remove(oldest).1, row(at).size, 1.0).unwrap();
+            stream.learn_unnamed(&features(answered), row(at).size, 1.0).unwrap();
+        }
+        stream = Stream::from_bytes(&stream.to_bytes().unwrap(), "it").unwrap();
+    }
+    assert_eq!(stream.model().score(), model.score());
+}
+
+/// `UPDATE_FIXTURES=1` writes it anew.
+const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/state-1.bin");
 
 #[test]
 fn a_state_of_version_1_resumes_and_a_damaged_one_is_refused() {
     let folder = Folder::new();
-    let job = |text| folder.job(folder.write("a.vw", text), Some(1));
-    let whole = run(&job("1 | a b:2\n0 | b\n'later| a\n| a b")).unwrap().0;
-    let state = Some(folder.write("state", VERSION_1));
+    let job = |text: &str| folder.job(folder.write("a.vw", text), Some(1));
+    let first = "1 | a b:2\n0 | b\n'later| a\n";
+    if std::env::var_os("UPDATE_FIXTURES").is_some() {
+        fs::write(FIXTURE, "").unwrap();
+        run(&Job { state: Some(FIXTURE.into()), ..job(first) }).unwrap();
+    }
+    let (saved, whole) =
+        (fs::read(FIXTURE).unwrap(), run(&job(&format!("{first}| a b"))).unwrap().0);
+    let state = Some(folder.write("state", &saved));
     assert_eq!(run(&Job { state: state.clone(), ..job("| a b") }).unwrap().0, whole[3..]);
-    assert!(Stream::from_bytes(VERSION_1, "it").unwrap().is_pending(b"later"));
+    assert!(Stream::from_bytes(&saved, "it").unwrap().is_pending(b"later"));
+    assert!(run(&Job { state: state.clone(), ..job(first) }).unwrap_err().contains("--again"));
 
     let other = Job { state, ..folder.job(folder.write("a.vw", "| a"), Some(2)) };
     assert!(run(&other).unwrap_err().contains("was made with the delay 1, not 2"));
-    for at in 0..VERSION_1.len() {
-        let mut flipped = VERSION_1.to_vec();
+    for at in 0..saved.len() {
+        let mut flipped = saved.clone();
         flipped[at] ^= 4;
         assert!(Stream::from_bytes(&flipped, "it").is_err());
-        assert!(Stream::from_bytes(&VERSION_1[..at], "it").is_err());
+        assert!(Stream::from_bytes(&saved[..at], "it").is_err());
     }
 }

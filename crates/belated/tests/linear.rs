@@ -1,7 +1,9 @@
 //! One suite for every linear method and loss.
 
 use belated::Ticket;
-use belated::linear::{Encoder, Feature, Loss, Method, Model, Name, Settings, Weights};
+use belated::linear::{
+    Encoder, Feature, Loss, MAX_FEATURES, Method, Model, Name, Settings, Weights,
+};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -296,4 +298,13 @@ fn interactions_cross_the_named_groups_once_in_either_order() {
     assert_eq!(values(&["all"]).len(), 4 + 6);
     assert_eq!(encode(&["all"], &groups), encode(&["all"], &[groups[2], groups[1], groups[0]]));
     assert_eq!(encode(&["user:ad", "usr:ad"], &groups).1, 1);
+}
+
+#[test]
+fn an_example_past_the_limit_is_refused() {
+    let mut encoder = Encoder::default();
+    encoder.extend(&vec![feature(1, 1.0); MAX_FEATURES]);
+    assert!(encoder.finish().is_ok());
+    encoder.category(Name::default(), b"one more");
+    assert!(encoder.finish().unwrap_err().to_string().contains("over 10,000,000 features"));
 }

@@ -14,6 +14,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyString};
 
+use super::items::{self, Plain};
 use crate::errors::{DataError, Result};
 use crate::table::Table;
 
@@ -45,8 +46,14 @@ pub fn category<'a>(value: &'a Bound<PyAny>) -> PyResult<Cow<'a, str>> {
     }
 }
 
-/// An id, which is neither empty nor missing.
-pub fn id<'a>(value: &'a Bound<PyAny>) -> PyResult<Cow<'a, str>> {
+/// An id, which is neither empty nor missing. `digits` may hold its text.
+#[inline]
+pub fn id<'a>(value: &'a Bound<PyAny>, digits: &'a mut itoa::Buffer) -> PyResult<Cow<'a, str>> {
+    if value.is_exact_instance_of::<PyInt>()
+        && let Ok(whole) = value.extract::<i64>()
+    {
+        return Ok(digits.format(whole).into());
+    }
     let id = text(value)?;
     if id.is_empty() || !value.is_instance_of::<PyString>() && is_missing(&id) {
         return Err(refuse(format!("{} cannot be an id", value.repr()?)));
@@ -55,7 +62,7 @@ pub fn id<'a>(value: &'a Bound<PyAny>) -> PyResult<Cow<'a, str>> {
 }
 
 /// The features of one example: a dict, or what Python can make one of.
-#[inline]
+#[inline(never)]
 pub fn features<'a>(
     x: &Bound<PyAny>,
     columns: &Columns,
@@ -70,29 +77,69 @@ pub fn features<'a>(
         }
     };
     encoder.clear();
-    for (key, value) in dict {
-        let key = text(&key)?;
-        let is_in = |names: &[String]| names.iter().any(|name| same_name(name, &key));
-        if is_in(&columns.ignore) {
-            continue;
-        }
-        encoder.group(key.as_bytes());
-        let name = Name::new(key.as_bytes());
-        match cell(&value, is_in(&columns.categorical))? {
-            Cell::Number(number) if number.is_nan() => {}
-            Cell::Number(number) => encoder
-                .number(name, number)
-                .map_err(|error| refuse(format!("feature {}: {error}", quoted(&key))))?,
-            Cell::Text(text) if is_missing(&text) => {}
-            Cell::Text(text) => encoder.category(name, text.as_bytes()),
-            Cell::Other => {
-                let (key, kind) = (quoted(&key), value.get_type().name()?);
-                let problem = format!("feature {key} is a {kind}; give a number or a string");
-                return Err(PyTypeError::new_err(problem).into());
-            }
+    // Each of these options must look at the keys.
+    let is_plain =
+        columns.ignore.is_empty() && columns.categorical.is_empty() && !encoder.has_interactions();
+    items::for_each(
+        dict,
+        encoder,
+        #[inline(always)]
+        |key| if is_plain { plain_name(key) } else { None },
+        add_plain,
+        |encoder, key, value| add(&key, &value, columns, encoder),
+    )?;
+    Ok(encoder.finish().map_err(refuse)?)
+}
+
+#[inline(always)]
+fn plain_name(key: Plain) -> Option<Name> {
+    match key {
+        Plain::Text(text) => Some(Name::new(text.as_bytes())),
+        Plain::Int(index @ 0..1_000_000_000) => Some(Name::default().index(index as u64)),
+        _ => None,
+    }
+}
+
+/// Adds a usual value as [`add`] would, or leaves it to that.
+#[inline(always)]
+fn add_plain(encoder: &mut Encoder, name: Name, value: Plain) -> bool {
+    let (name, number) = match value {
+        Plain::Float(number) => (name, number),
+        Plain::Int(number) => (name, number as f64),
+        Plain::Text(text) if is_missing(text) => return true,
+        Plain::Text(text) => (name.category(text.as_bytes()), 1.0),
+    };
+    encoder.number(name, number).is_ok()
+}
+
+#[inline(never)]
+fn add(
+    key: &Bound<PyAny>,
+    value: &Bound<PyAny>,
+    columns: &Columns,
+    encoder: &mut Encoder,
+) -> PyResult<()> {
+    let key = text(key)?;
+    let is_in = |names: &[String]| names.iter().any(|name| same_name(name, &key));
+    if value.is_none() || is_in(&columns.ignore) {
+        return Ok(());
+    }
+    encoder.group(key.as_bytes());
+    let name = Name::new(key.as_bytes());
+    match cell(value, is_in(&columns.categorical))? {
+        Cell::Number(number) if number.is_nan() => {}
+        Cell::Number(number) => encoder
+            .number(name, number)
+            .map_err(|error| refuse(format!("feature {}: {error}", quoted(&key))))?,
+        Cell::Text(text) if is_missing(&text) => {}
+        Cell::Text(text) => encoder.category(name, text.as_bytes()),
+        Cell::Other => {
+            let (key, kind) = (quoted(&key), value.get_type().name()?);
+            let problem = format!("feature {key} is a {kind}; give a number or a string");
+            return Err(PyTypeError::new_err(problem));
         }
     }
-    Ok(encoder.finish().map_err(refuse)?)
+    Ok(())
 }
 
 enum Cell<'a> {
@@ -139,7 +186,7 @@ impl Many<'_> {
         match self {
             Self::Frame(table) => {
                 let (mut table, mut seen) = (table.get().0.clone(), columns.clone());
-                let rows = Rows::of_features(&mut table, &mut seen)?;
+                let mut rows = Rows::of_features(&mut table, &mut seen)?;
                 for row in 0..table.rows() {
                     push(rows.features(&table, row, encoder)?);
                 }

@@ -1,6 +1,7 @@
 //! The native base of `belated.LinearModel`. Calls for one example come straight here.
 
 mod examples;
+mod items;
 
 use std::path::PathBuf;
 
@@ -90,8 +91,16 @@ impl Linear {
         self.stream.model().settings().label(label, weight).map_err(refuse)
     }
 
+    fn predict_unnamed(&mut self, x: &Bound<PyAny>) -> Result<f64> {
+        let Self { stream, encoder } = self;
+        let features = features(x, &stream.columns, encoder)?;
+        stream.model().expect(&[], features);
+        Ok(stream.predict_unnamed(features)?)
+    }
+
     fn answer(&mut self, id: &Bound<PyAny>, label: Option<f64>, weight: f64) -> Result<()> {
-        let id = examples::id(id)?;
+        let digits = &mut itoa::Buffer::new();
+        let id = examples::id(id, digits)?;
         if self.stream.label(id.as_bytes(), label, weight)? {
             return Ok(());
         }
@@ -153,7 +162,7 @@ fn check_count(what: &str, found: usize, rows: usize) -> PyResult<()> {
 }
 
 fn all_ids(ids: &[Bound<PyAny>]) -> PyResult<Vec<String>> {
-    ids.iter().map(|id| Ok(examples::id(id)?.into_owned())).collect()
+    ids.iter().map(|id| Ok(examples::id(id, &mut itoa::Buffer::new())?.into_owned())).collect()
 }
 
 #[pymethods]
@@ -176,7 +185,9 @@ impl Linear {
     fn predict(&mut self, x: &Bound<PyAny>, id: Option<&Bound<PyAny>>, offset: f64) -> Result<f64> {
         let Self { stream, encoder } = self;
         let features = features(x, &stream.columns, encoder)?;
-        let Some(id) = id.map(examples::id).transpose()? else {
+        stream.model().expect(&[], features);
+        let digits = &mut itoa::Buffer::new();
+        let Some(id) = id.map(|id| examples::id(id, digits)).transpose()? else {
             return Ok(stream.peek(features, offset)?);
         };
         let (example, moments) = (Example { offset, ..Example::default() }, stream.next_moments()?);
@@ -207,8 +218,7 @@ impl Linear {
     /// river's prediction: under the logistic loss the likelier class, else the value.
     fn predict_one<'py>(&mut self, x: &Bound<'py, PyAny>) -> Result<Bound<'py, PyAny>> {
         use pyo3::IntoPyObjectExt;
-        let features = features(x, &self.stream.columns, &mut self.encoder)?;
-        let value = self.stream.predict_unnamed(features)?;
+        let value = self.predict_unnamed(x)?;
         Ok(match self.is_logistic() {
             true => (value > 0.5).into_bound_py_any(x.py())?,
             false => value.into_bound_py_any(x.py())?,
@@ -220,8 +230,7 @@ impl Linear {
         if !self.is_logistic() {
             return Err(OptionError::new_err("probabilities need loss=\"logistic\"").into());
         }
-        let features = features(x, &self.stream.columns, &mut self.encoder)?;
-        let (positive, both) = (self.stream.predict_unnamed(features)?, PyDict::new(x.py()));
+        let (positive, both) = (self.predict_unnamed(x)?, PyDict::new(x.py()));
         both.set_item(false, 1.0 - positive)?;
         both.set_item(true, positive)?;
         Ok(both)
@@ -232,6 +241,7 @@ impl Linear {
     #[pyo3(signature = (x, y, w=1.0))]
     fn learn_one(&mut self, x: &Bound<PyAny>, y: f64, w: f64) -> Result<()> {
         self.check(y, w)?;
+        self.stream.expect_unnamed();
         let features = features(x, &self.stream.columns, &mut self.encoder)?;
         Ok(self.stream.learn_unnamed(features, y, w)?)
     }
@@ -266,7 +276,7 @@ impl Linear {
 
     /// Whether an example with this id awaits its label.
     fn is_pending(&self, id: &Bound<PyAny>) -> Result<bool> {
-        Ok(self.stream.is_pending(examples::id(id)?.as_bytes()))
+        Ok(self.stream.is_pending(examples::id(id, &mut itoa::Buffer::new())?.as_bytes()))
     }
 
     /// Saves the model with its pending examples, in the format of `belated learn --state`.

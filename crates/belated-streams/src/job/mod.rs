@@ -14,7 +14,7 @@ use belated_tables::{Error, Place, Result, Workers};
 
 pub use choices::Choices;
 
-use crate::join::Matcher;
+use crate::join::{Matcher, Opening};
 use crate::read::{Columns, Format, LateLabels, Origin, Reader, Spelling};
 use crate::summary::Notes;
 use crate::{Batch, Stream, Summary};
@@ -38,6 +38,8 @@ pub struct Job {
     pub output: Option<PathBuf>,
     /// The state to resume from if it exists, and to save to.
     pub state: Option<PathBuf>,
+    /// Whether to take examples that an earlier run has given to the state.
+    pub again: bool,
     /// The model, and the rules of time.
     pub choices: Choices,
     /// The roles of a table's columns.
@@ -54,6 +56,8 @@ struct Run<'a> {
     stream: Stream,
     matcher: Option<Matcher>,
     output: Option<Output>,
+    /// `None` without a state.
+    opening: Option<Opening>,
     notes: Notes,
 }
 
@@ -75,8 +79,11 @@ impl Job {
         let reader = self.reader(&stream, workers)?;
 
         let (name, format) = (reader.name.clone(), reader.format);
-        let notes = Notes { resumed: stream.counts().examples, ..Notes::default() };
-        let mut run = Run { job: self, name, format, stream, matcher: None, output, notes };
+        let notes = Notes { resumed: stream.counts(), ..Notes::default() };
+        let watch = |_| if self.again { Opening::default() } else { stream.runs.watch() };
+        let opening = self.state.as_ref().map(watch);
+        let mut run =
+            Run { job: self, name, format, stream, matcher: None, output, opening, notes };
         let reader =
             read_ahead(reader, |batch| workers.advance(0).and_then(|()| run.learn(batch)))?;
         run.finish(reader, state)
@@ -114,16 +121,16 @@ fn read_ahead(mut reader: Reader, mut learn: impl FnMut(&Batch) -> Result<()>) -
     let ((filled, full), (emptied, empty)) = (sync_channel(LEAD), channel());
     // Not scoped: after an error, nobody should wait for a pipe that has gone quiet.
     let thread = std::thread::Builder::new().spawn(move || {
-        loop {
-            let mut batch: Batch = empty.try_recv().unwrap_or_default();
-            if !reader.read(&mut batch)? || filled.send(batch).is_err() {
-                return Ok(reader);
-            }
-        }
+        let send = |batch: &mut Batch| {
+            let full = std::mem::replace(batch, empty.try_recv().unwrap_or_default());
+            filled.send(full).map_err(|_| Error::Interrupted)
+        };
+        reader.read(send).map(|()| reader)
     });
     let thread = thread.map_err(Error::io("the reader's thread"))?;
-    for batch in full {
+    for mut batch in full {
         learn(&batch)?;
+        batch.clear();
         // The reader may have finished.
         let _ = emptied.send(batch);
     }
@@ -141,9 +148,16 @@ impl Run<'_> {
         Ok(())
     }
 
+    fn retry(&self) -> Error {
+        Place::file(&self.name).error(
+            "starts with the same examples as an earlier run with this state, so nothing was \
+             changed; give only the new examples, or add --again to take these once more",
+        )
+    }
+
     fn learn(&mut self, batch: &Batch) -> Result<()> {
-        if batch.examples.is_empty() {
-            return Ok(());
+        if self.opening.as_mut().is_some_and(|opening| opening.repeats_with(batch)) {
+            return Err(self.retry());
         }
         self.stream.set_clock(batch.clock).map_err(|it| Place::file(&self.name).error(it))?;
         self.open_labels()?;
@@ -221,6 +235,15 @@ impl Run<'_> {
                 "has cutoffs, but no time at which a label is known; name that column with \
                  --time-col, or give --delay",
             ));
+        }
+        if let Some(opening) = &self.opening {
+            if opening.repeats() {
+                return Err(self.retry());
+            }
+            // Examples that were only predicted may be asked any number of times.
+            if self.stream.counts().unlabelled - self.notes.resumed.unlabelled < self.notes.read {
+                self.stream.runs.remember(opening);
+            }
         }
         self.open_labels()?;
         let Self { mut stream, mut notes, .. } = self;

@@ -2,26 +2,31 @@
 
 mod arrivals;
 mod matcher;
+mod runs;
 mod state;
 mod unnamed;
+mod waiting;
 
-use std::collections::BTreeMap;
-
-use belated::Ticket;
 use belated::linear::{Feature, Model, Settings};
 use belated_tables::time::Clock;
 use belated_tables::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use matcher::{Matcher, Tally};
+pub(crate) use runs::{Opening, Runs};
 
 use crate::read::Columns;
 use crate::{Example, Moments};
 use arrivals::{Arrival, Arrivals};
 use unnamed::Unnamed;
+use waiting::{Waiter, Waiting};
 
 /// Without a window, the oldest example expires once more than this many await a label by id.
 pub const MAX_WAITING: usize = 1_000_000;
+
+/// The most bytes in the id of an example that is kept under it.
+pub const MAX_ID: usize = 10_000;
+pub(crate) const LONG_ID: &str = "the id is over 10,000 bytes long; give a shorter one";
 
 /// When labels arrive, where their times are not given, and how long they are awaited.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,20 +84,13 @@ pub struct Stream {
     counts: Counts,
     /// The examples whose labels are at hand, but not yet due.
     arrivals: Arrivals,
-    /// The others, by round, which is also the order of their deadlines.
-    waiting: BTreeMap<u64, Waiting>,
-    unnamed: Unnamed,
-    /// The round of each id in either.
+    /// The ids among them.
     #[serde(skip)]
-    rounds: foldhash::HashMap<Box<[u8]>, u64>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Waiting {
-    ticket: Ticket,
-    id: Box<[u8]>,
-    weight: f64,
-    moments: Moments,
+    booked: foldhash::HashSet<Box<[u8]>>,
+    #[serde(with = "waiting")]
+    waiting: Waiting,
+    unnamed: Unnamed,
+    pub(crate) runs: Runs,
 }
 
 impl Stream {
@@ -106,9 +104,10 @@ impl Stream {
             now: i64::MIN,
             counts: Counts::default(),
             arrivals: Arrivals::default(),
-            waiting: BTreeMap::new(),
+            booked: Default::default(),
+            waiting: Waiting::default(),
             unnamed: Unnamed::default(),
-            rounds: Default::default(),
+            runs: Runs::default(),
         })
     }
 
@@ -133,8 +132,9 @@ impl Stream {
     }
 
     /// Whether an example with this id is pending.
+    #[inline]
     pub fn is_pending(&self, id: &[u8]) -> bool {
-        self.rounds.contains_key(id)
+        self.waiting.contains_key(id) || self.booked.contains(id)
     }
 
     pub(crate) fn clock(&self) -> Option<Clock> {
@@ -175,12 +175,14 @@ impl Stream {
     #[inline]
     pub fn advance(&mut self, now: i64) -> Result<()> {
         loop {
-            let closing = self.waiting.first_key_value().and_then(|(_, it)| it.moments.deadline);
+            let closing = self.waiting.front().and_then(|(_, it)| it.moments.deadline);
             let closing = closing.filter(|&deadline| deadline <= now);
             if let Some(arrival) = self.arrivals.pop(closing.unwrap_or(now)) {
                 self.model.learn(arrival.ticket, arrival.label, arrival.weight)?;
                 self.counts.labelled += 1;
-                self.release(&arrival.id);
+                if !arrival.id.is_empty() {
+                    self.booked.remove(&arrival.id);
+                }
                 if let Some(next) = self.arrivals.likely_next() {
                     self.model.expect_label(next.ticket);
                 }
@@ -193,8 +195,7 @@ impl Stream {
     }
 
     fn close_oldest(&mut self) -> Result<()> {
-        let Some((_, oldest)) = self.waiting.pop_first() else { return Ok(()) };
-        self.release(&oldest.id);
+        let Some((_, oldest)) = self.waiting.pop_front() else { return Ok(()) };
         if self.timing.window.as_ref().is_some_and(|window| window.negative) {
             self.counts.labelled += 1;
             self.counts.assumed_negative += 1;
@@ -202,13 +203,6 @@ impl Stream {
         }
         self.counts.expired += 1;
         Ok(self.model.forget(oldest.ticket)?)
-    }
-
-    #[inline]
-    fn release(&mut self, id: &[u8]) {
-        if !id.is_empty() {
-            self.rounds.remove(id);
-        }
     }
 
     /// Predicts at `moments.asked`, once all that is due by then has been learned. The example is
@@ -225,6 +219,9 @@ impl Stream {
     ) -> Result<Option<f64>> {
         let Example { label, weight, offset, .. } = *example;
         self.model.settings().label(label.unwrap_or(0.0), weight)?;
+        if id.len() > MAX_ID {
+            return Err(Error::Usage(LONG_ID.to_owned()));
+        }
         if let (Some(clock), true) = (self.clock, moments.asked < self.now) {
             return Err(Error::Usage(format!(
                 "the cutoff {} is before the previous example's, {}, whose model may know too much; \
@@ -240,14 +237,11 @@ impl Stream {
         let (ticket, prediction) = self.model.predict(features, offset)?;
         self.now = moments.asked;
         self.counts.examples += 1;
-        if !id.is_empty() {
-            self.rounds.insert(id.into(), ticket.round());
-        }
         let in_time = |due: &i64| moments.deadline.is_none_or(|deadline| *due <= deadline);
         if let Some((label, due)) = label.zip(moments.known.filter(in_time)) {
-            self.arrivals.push(Arrival { due, ticket, label, weight, id: id.into() });
+            self.schedule(Arrival { due, ticket, label, weight, id: id.into() });
         } else if !id.is_empty() || moments.deadline.is_some() {
-            self.waiting.insert(ticket.round(), Waiting { ticket, id: id.into(), weight, moments });
+            self.waiting.insert(waiting::key(id, ticket), Waiter { ticket, weight, moments });
             if moments.deadline.is_none() && self.waiting.len() > MAX_WAITING {
                 self.close_oldest()?;
             }
@@ -258,6 +252,14 @@ impl Stream {
         Ok(Some(prediction))
     }
 
+    #[inline]
+    fn schedule(&mut self, arrival: Arrival) {
+        if !arrival.id.is_empty() {
+            self.booked.insert(arrival.id.clone());
+        }
+        self.arrivals.push(arrival);
+    }
+
     /// Predicts for an example that the stream takes no note of.
     pub fn peek(&mut self, features: &[Feature], offset: f64) -> Result<f64> {
         Ok(self.model.peek(features, offset)?)
@@ -266,24 +268,26 @@ impl Stream {
     /// Learns at once from the label of a waiting example, or with `None` gives up on it. `weight`
     /// multiplies the example's own. False if no example waits under this id.
     pub fn label(&mut self, id: &[u8], label: Option<f64>, weight: f64) -> Result<bool> {
-        let waiting = self.rounds.get(id).and_then(|round| self.waiting.get(round));
-        let Some(&Waiting { ticket, weight: own, .. }) = waiting else { return Ok(false) };
+        let Some(&Waiter { ticket, weight: own, .. }) = self.waiting.get(id) else {
+            return Ok(false);
+        };
         match label {
             Some(label) => self.model.learn(ticket, label, weight * own)?,
             None => self.model.forget(ticket)?,
         }
         *if label.is_some() { &mut self.counts.labelled } else { &mut self.counts.expired } += 1;
-        self.waiting.remove(&ticket.round());
-        self.release(id);
+        self.waiting.remove(id);
+        if let Some((_, oldest)) = self.waiting.front() {
+            self.model.expect_label(oldest.ticket);
+        }
         Ok(true)
     }
 
     /// Books a checked label for its `time`; without one, for when its example expects it, or else
     /// for just after the latest example.
     pub(crate) fn book(&mut self, id: &[u8], label: f64, time: Option<i64>) -> Option<Refusal> {
-        let Some(round) = self.rounds.get(id) else { return Some(Refusal::Unknown) };
-        let Some(Waiting { moments, .. }) = self.waiting.get(round) else {
-            return Some(Refusal::Repeated);
+        let Some(Waiter { moments, .. }) = self.waiting.get(id) else {
+            return Some(if self.is_pending(id) { Refusal::Repeated } else { Refusal::Unknown });
         };
         let just_after = self.now + i64::from(self.clock.is_none());
         let due = time.or(moments.known).unwrap_or(just_after);
@@ -293,8 +297,8 @@ impl Stream {
         if moments.deadline.is_some_and(|deadline| due > deadline) {
             return Some(Refusal::TooLate);
         }
-        let Waiting { ticket, id, weight, .. } = self.waiting.remove(round)?;
-        self.arrivals.push(Arrival { due, ticket, label, weight, id });
+        let (id, Waiter { ticket, weight, .. }) = self.waiting.remove_entry(id)?;
+        self.schedule(Arrival { due, ticket, label, weight, id });
         None
     }
 

@@ -23,10 +23,9 @@ impl Stream {
     /// Reads what [`to_bytes`](Self::to_bytes) wrote. Errors call it `name`.
     pub fn from_bytes(bytes: &[u8], name: &str) -> Result<Self> {
         let mut stream: Self = ENVELOPE.open(bytes, name)?;
-        let waiting = stream.waiting.values().map(|it| (&it.id, it.ticket));
-        let pending = waiting.chain(stream.arrivals.iter().map(|it| (&it.id, it.ticket)));
-        let named = pending.filter(|(id, _)| !id.is_empty());
-        stream.rounds = named.map(|(id, ticket)| (id.clone(), ticket.round())).collect();
+        let ids = stream.arrivals.iter().map(|arrival| &arrival.id);
+        stream.booked = ids.filter(|id| !id.is_empty()).cloned().collect();
+        stream.unnamed.index();
         Ok(stream)
     }
 

@@ -14,19 +14,35 @@ use parquet::arrow::arrow_reader::{
     ParquetRecordBatchReaderBuilder,
 };
 
+use super::regular::Layout;
+use super::rows::Hashed;
 use super::source::{Format, Source};
 use super::{Columns, Spelling};
 
 const PARQUET_CELLS: usize = 1 << 16;
-const TEXT_BYTES: usize = 256 << 10;
 /// The most text that may come before the first row.
 const MAX_HEAD: usize = 16 << 20;
 
 pub(super) struct Chunks {
     pub name: String,
     store: Store,
-    /// What turns a row's number in the next table into its number in the file.
+    /// That of the next table.
     shift: u64,
+}
+
+/// What turns a row's number in one table into its number in the file.
+#[derive(Clone, Copy)]
+pub(super) struct Shift(pub u64);
+
+impl Shift {
+    pub fn error(self, error: Error) -> Error {
+        match error {
+            Error::Input { place: place @ Place { row: Some(row), .. }, problem } => {
+                place.row(row + self.0).error(problem)
+            }
+            other => other,
+        }
+    }
 }
 
 enum Store {
@@ -53,7 +69,7 @@ impl Chunks {
     }
 
     pub fn new(
-        mut source: Source,
+        source: Source,
         format: Format,
         path: &Path,
         columns: &Columns,
@@ -73,34 +89,50 @@ impl Chunks {
                 let tabs = matches!(Stored::of(path), Stored::Text { tabs: true, .. });
                 let delimiter = spelling.delimiter.or(tabs.then_some(b'\t'));
                 let head = Vec::new();
-                source.widen(TEXT_BYTES);
                 Store::Text(Box::new(Text { source, delimiter, landmarks, head, has_rows: false }))
             }
         };
         Ok(Self { name, store, shift: 0 })
     }
 
-    /// Gives the next table to `read`, with the shift of its row numbers. Errors are shifted here.
-    pub fn next<T>(
-        &mut self,
-        read: impl FnOnce(&mut Table, u64) -> Result<T>,
-    ) -> Result<Option<T>> {
-        let shift = self.shift;
-        let table = self.table();
-        if let Ok(None) = table {
+    #[inline]
+    pub fn next(&mut self) -> Result<Option<(Table, Shift)>> {
+        let shift = Shift(self.shift);
+        let table = self.table().map_err(|error| shift.error(error))?;
+        if table.is_none() {
             self.store = Store::Whole(None);
         }
-        let result = table.and_then(|table| table.map(|mut it| read(&mut it, shift)).transpose());
-        result.map_err(|error| match error {
-            Error::Input { place: place @ Place { row: Some(row), .. }, problem } => {
-                place.row(row + shift).error(problem)
-            }
-            other => other,
-        })
+        Ok(table.map(|table| (table, shift)))
     }
 
-    pub fn is_spent(&self) -> bool {
-        matches!(self.store, Store::Whole(None))
+    /// The layout of a text whose latest table this is, unless that lacks a column of the header.
+    pub fn layout(
+        &self,
+        table: &Table,
+        columns: &Columns,
+        spelling: &Spelling,
+    ) -> Result<Option<Layout>> {
+        let Store::Text(text) = &self.store else { return Ok(None) };
+        let header = text.head.trim_ascii_end().rsplit(|&byte| byte == b'\n').next().unwrap_or(&[]);
+        let fits =
+            |&delimiter: &u8| header.split(|&byte| byte == delimiter).count() == table.names.len();
+        let delimiter = text.delimiter.filter(fits).filter(|_| !columns.kinds.is_empty());
+        delimiter
+            .map(|delimiter| Layout::new(table, columns, delimiter, spelling.decimal))
+            .transpose()
+    }
+
+    /// As [`next`](Self::next), with the features apart, if regular rows come next.
+    pub fn next_regular(&mut self, layout: &Layout) -> Result<Option<(Table, Shift, Hashed)>> {
+        let Store::Text(text) = &mut self.store else { return Ok(None) };
+        let block = text.source.lines()?;
+        let (read, length) = (layout.read(&self.name, block), block.len());
+        text.source.put_back(length - read.as_ref().map_or(0, |(.., used)| *used));
+        Ok(read.map(|(table, hashed, _)| {
+            let shift = Shift(self.shift + line_breaks(&text.head).count() as u64);
+            self.shift += table.rows() as u64;
+            (table, shift, hashed)
+        }))
     }
 
     fn table(&mut self) -> Result<Option<Table>> {
@@ -148,33 +180,36 @@ impl Text {
             if block.is_empty() {
                 return Ok(None);
             }
-            let text = [&self.head, block].concat();
-            if !self.has_rows && text.trim_ascii().is_empty() {
-                self.head = text;
+            if self.head.len() > MAX_HEAD {
+                return Err(Place::file(name).error("has no row in its first 16 MB"));
+            }
+            if !self.has_rows && block.trim_ascii().is_empty() {
+                self.head.extend_from_slice(block);
                 continue;
             }
+            let text = [&self.head, block].concat();
             let delimiter = known.unwrap_or_else(|| sniff_delimiter(&decode(&text)));
             let landmarks = self.landmarks.clone();
             let options =
                 ReadOptions { delimiter: Some(delimiter), landmarks, ..ReadOptions::default() };
             let table = read_text(&text, name, &options, &one_thread())?;
-            let lines = |text| memchr::memchr_iter(b'\n', text);
             if !self.has_rows && table.rows() == 0 {
-                if text.len() > MAX_HEAD {
-                    return Err(Place::file(name).error("has no row in its first 16 MB"));
-                }
                 self.head = text;
                 continue;
             }
             if !std::mem::replace(&mut self.has_rows, true) {
-                let last = lines(&text).take(table.row_number(0) as usize - 1).last();
+                let last = line_breaks(&text).take(table.row_number(0) as usize - 1).last();
                 self.head = text[..last.map_or(0, |at| at + 1)].to_vec();
                 *known = Some(delimiter);
             }
-            *shift += lines(&text[self.head.len()..]).count() as u64;
+            *shift += line_breaks(&text[self.head.len()..]).count() as u64;
             return Ok(Some(table));
         }
     }
+}
+
+fn line_breaks(text: &[u8]) -> impl Iterator<Item = usize> {
+    memchr::memchr_iter(b'\n', text)
 }
 
 /// A chunk is too small to share out, and the learner has the other core.

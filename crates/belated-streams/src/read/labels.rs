@@ -9,9 +9,13 @@ use belated_tables::time::Clock;
 use belated_tables::{Result, Table};
 
 use super::chunks::Chunks;
-use super::columns::{cell_texts, read_labels};
+use super::rows::{cell_texts, read_labels};
 use super::times::read_sparse_times;
 use super::{Columns, Spelling};
+use crate::join::{LONG_ID, MAX_ID};
+
+/// The most labels of a file that has to be held in memory.
+const MAX_HELD: usize = 100_000_000;
 
 /// One row of the table.
 #[derive(Debug)]
@@ -29,6 +33,8 @@ pub(crate) struct LateLabels {
     chunks: Chunks,
     reader: RowReader,
     ready: VecDeque<Late>,
+    /// How many more labels may be read.
+    room: usize,
 }
 
 #[derive(Clone)]
@@ -54,20 +60,24 @@ impl LateLabels {
         let open = || {
             let chunks = Chunks::open(path, &reader.columns, &reader.spelling)?;
             let (name, reader, ready) = (chunks.name.clone(), reader.clone(), VecDeque::new());
-            Result::Ok(Self { name, chunks, reader, ready })
+            Result::Ok(Self { name, chunks, reader, ready, room: MAX_HELD })
         };
         let mut labels = open()?;
-        if clock.is_some() && !(path.is_file() && open()?.is_sorted()?) {
+        if clock.is_some() && path.is_file() && open()?.is_sorted()? {
+            labels.room = usize::MAX;
+        } else if clock.is_some() {
             while labels.read()? {}
             labels.ready.make_contiguous().sort_by_key(|late| late.time);
         }
         Ok(labels)
     }
 
+    /// Whether the labels have times, and are in their order.
     fn is_sorted(&mut self) -> Result<bool> {
         let mut latest = i64::MIN;
-        while let Some(Late { time: Some(time), .. }) = self.next(i64::MAX)? {
-            if time < std::mem::replace(&mut latest, time) {
+        self.room = usize::MAX;
+        while let Some(Late { time, .. }) = self.next(i64::MAX)? {
+            if time.is_none_or(|time| time < std::mem::replace(&mut latest, time)) {
                 return Ok(false);
             }
         }
@@ -75,14 +85,22 @@ impl LateLabels {
     }
 
     fn read(&mut self) -> Result<bool> {
-        let read = |table: &mut Table, shift| self.reader.read(table, shift, &mut self.ready);
-        Ok(self.chunks.next(read)?.is_some())
+        let Some((mut table, shift)) = self.chunks.next()? else { return Ok(false) };
+        let before = self.ready.len();
+        self.reader.read(&mut table, shift.0, &mut self.ready).map_err(|it| shift.error(it))?;
+        self.room = self.room.checked_sub(self.ready.len() - before).ok_or_else(|| {
+            table.place().error(
+                "has over 100,000,000 labels to hold in memory; give them as a file in order of \
+                 time, or over several runs",
+            )
+        })?;
+        Ok(true)
     }
 
     /// The next label, unless its time is after `now`.
     #[inline]
     pub fn next(&mut self, now: i64) -> Result<Option<Late>> {
-        while self.ready.is_empty() && !self.chunks.is_spent() && self.read()? {}
+        while self.ready.is_empty() && self.read()? {}
         Ok(self.ready.pop_front_if(|late| late.time.is_none_or(|time| time <= now)))
     }
 
@@ -119,6 +137,9 @@ impl RowReader {
             if ids.is_null(row) {
                 return Err(table.cell_place(row, id).error("is empty; every label needs its id"));
             }
+            if ids.value(row).len() > MAX_ID {
+                return Err(table.cell_place(row, id).error(LONG_ID));
+            }
             if times.as_ref().is_some_and(|(_, present)| !present[row]) {
                 self.timeless += 1;
                 continue;
@@ -128,5 +149,25 @@ impl RowReader {
             out.push_back(Late { id, label, time, line });
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_labels_that_are_held_in_memory_have_a_limit() {
+        let file = tempfile::NamedTempFile::with_suffix(".csv").unwrap();
+        let open = |text: &str, clock| {
+            std::fs::write(&file, text).unwrap();
+            let table = (&Columns::default(), &Spelling::default());
+            LateLabels::open(file.path(), table, &Settings::default(), clock).unwrap()
+        };
+        assert_eq!(open("id,y,ds\na,1,1\nb,1,2\n", Some(Clock::Count)).room, usize::MAX);
+        assert_eq!(open("id,y,ds\na,1,2\nb,1,1\n", Some(Clock::Count)).room, MAX_HELD - 2);
+        let mut nearly_full = LateLabels { room: 1, ..open("id,y\na,1\nb,1\n", None) };
+        let refusal = nearly_full.next(0).unwrap_err().to_string();
+        assert!(refusal.contains("over 100,000,000 labels"), "{refusal}");
     }
 }

@@ -3,6 +3,8 @@
 mod chunks;
 mod columns;
 mod labels;
+mod regular;
+mod rows;
 mod source;
 mod text;
 mod times;
@@ -13,8 +15,9 @@ use std::sync::Arc;
 use belated::linear::Encoder;
 use belated_tables::{Result, Workers};
 
-pub use columns::{Columns, Kind, Rows, Spelling, cell_texts, read_labels};
+pub use columns::{Columns, Kind, Spelling};
 pub(crate) use labels::{Late, LateLabels};
+pub use rows::Rows;
 pub use source::Format;
 pub use text::{Dialect, parse_lines};
 
@@ -40,7 +43,7 @@ pub(crate) struct Reader {
 }
 
 enum Input {
-    Lines { source: Source, dialect: Dialect, line: u64 },
+    Lines(Source, Dialect),
     Table(Chunks),
 }
 
@@ -65,8 +68,8 @@ impl Reader {
         let name = source.name.clone();
         let format = origin.format.map_or_else(|| source.detect(path), Ok)?;
         let input = match format {
-            Format::Vw => Input::Lines { source, dialect: Dialect::Vw, line: 0 },
-            Format::Libsvm => Input::Lines { source, dialect: Dialect::Libsvm, line: 0 },
+            Format::Vw => Input::Lines(source, Dialect::Vw),
+            Format::Libsvm => Input::Lines(source, Dialect::Libsvm),
             _ => Input::Table(Chunks::new(source, format, path, &columns, spelling)?),
         };
         let times_file = origin.times.map(|path| Chunks::open(path, &columns, spelling));
@@ -85,37 +88,64 @@ impl Reader {
         })
     }
 
-    /// Refills `batch`; false at the end of the file.
-    pub fn read(&mut self, batch: &mut Batch) -> Result<bool> {
-        batch.clear();
-        let Self { encoder, columns, spelling, times, .. } = self;
-        let more = match &mut self.input {
-            Input::Lines { source, dialect, line } => {
-                let block = source.lines()?;
-                parse_lines(*dialect, block, &self.name, line, encoder, batch)?;
-                !block.is_empty()
+    /// Reads to the end. `send` takes each batch, and leaves an empty one in its place.
+    pub fn read(&mut self, mut send: impl FnMut(&mut Batch) -> Result<()>) -> Result<()> {
+        let Self { name, encoder, columns, spelling, times, times_file, .. } = self;
+        let own_times = !self.counts_examples && times_file.is_none();
+        let mut pass_on = |batch: &mut Batch| {
+            if let Some(file) = times_file {
+                file.attach(times, batch, name)?;
+            }
+            if batch.examples.is_empty() { Ok(()) } else { send(batch) }
+        };
+        let batch = &mut Batch::default();
+        match &mut self.input {
+            Input::Lines(source, dialect) => {
+                let mut line = 0;
+                while let mut block @ [_, ..] = source.lines()? {
+                    while !block.is_empty() {
+                        block = parse_lines(*dialect, block, name, &mut line, encoder, batch)?;
+                        pass_on(batch)?;
+                    }
+                }
             }
             Input::Table(chunks) => {
-                let own_times = !self.counts_examples && self.times_file.is_none();
-                let more = chunks.next(|table, shift| {
-                    let rows = Rows::new(table, columns, spelling, self.needs_target)?;
+                let mut layout = None;
+                loop {
+                    let regular = layout.as_ref().map(|layout| chunks.next_regular(layout));
+                    let (mut table, shift, hashed) = match regular.transpose()?.flatten() {
+                        Some((table, shift, hashed)) => (table, shift, Some(hashed)),
+                        None => match chunks.next()? {
+                            Some((table, shift)) => (table, shift, None),
+                            None => break,
+                        },
+                    };
+                    let shifted = |error| shift.error(error);
+                    let rows = Rows::new(&mut table, columns, spelling, self.needs_target);
+                    let mut rows = rows.map_err(shifted)?;
+                    match hashed {
+                        Some(hashed) => rows.hashed = hashed,
+                        None => layout = chunks.layout(&table, columns, spelling)?,
+                    }
+                    let (mut moments, mut clock) = (Vec::new(), None);
+                    if own_times && times.has_cutoffs(&table)? {
+                        clock = times.read(&mut table, &mut moments).map_err(shifted)?;
+                    }
                     self.short_rows += table.short_rows();
                     for row in 0..table.rows() {
-                        let (mut example, id) = rows.example(table, row)?;
-                        example.line += shift;
-                        batch.push(example, id, rows.features(table, row, encoder)?);
+                        let features = rows.features(&table, row, encoder).map_err(shifted)?;
+                        let (mut example, id) = rows.example(&table, row).map_err(shifted)?;
+                        example.line += shift.0;
+                        batch.push(example, id, features);
+                        batch.moments.extend(moments.get(row));
+                        if batch.is_full() || row + 1 == table.rows() {
+                            batch.clock = clock;
+                            pass_on(batch)?;
+                        }
                     }
-                    if own_times && times.has_cutoffs(table)? {
-                        batch.clock = times.read(table, &mut batch.moments)?;
-                    }
-                    Ok(())
-                })?;
-                more.is_some()
+                }
             }
-        };
-        if let Some(file) = &mut self.times_file {
-            file.attach(times, batch, more, &self.name)?;
         }
-        Ok(more)
+        times_file.as_mut().map_or(Ok(()), |file| file.finish(times, name))
     }
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use belated_tables::format::{Format as Stored, is_standard_stream};
+use belated_tables::read::damaged;
 use belated_tables::{Error, Place, Result, Workers};
 
 /// Small enough that a block and its examples stay in the cache.
@@ -58,7 +59,7 @@ type Bytes = Box<dyn Read + Send>;
 pub(super) struct Source {
     pub name: String,
     /// The file, if it is a plain one that can be read in any order.
-    pub seekable: Option<File>,
+    seekable: Option<File>,
     bytes: Bytes,
     buffer: Vec<u8>,
     /// `buffer[taken..filled]` is read, but not yet handed out.
@@ -137,11 +138,6 @@ impl Source {
         })
     }
 
-    /// Reads up to this many bytes at a time.
-    pub fn widen(&mut self, bytes: usize) {
-        self.buffer.resize(bytes.max(self.buffer.len()), 0);
-    }
-
     fn unread(&self) -> &[u8] {
         &self.buffer[self.taken..self.filled]
     }
@@ -200,10 +196,19 @@ impl Source {
         self.block(|piece| memchr::memrchr(b'\n', piece).map(|at| at + 1))
     }
 
-    /// A file with all the bytes: the source itself, or a temporary copy.
+    /// Takes back the end of the latest block.
+    pub fn put_back(&mut self, bytes: usize) {
+        self.taken -= bytes;
+    }
+
+    /// A Parquet file with all the bytes: the source itself, or a temporary copy.
     pub fn into_file(mut self) -> Result<File> {
         if let Some(file) = self.seekable {
             return Ok(file);
+        }
+        while self.filled < 4 && self.fill()? {}
+        if !self.unread().starts_with(b"PAR1") {
+            return Err(damaged(&self.name, "Parquet", "it does not start with PAR1"));
         }
         let failed = || Error::io("a temporary file");
         let mut file = tempfile::tempfile().map_err(failed())?;

@@ -26,25 +26,26 @@ pub enum Dialect {
 /// What is wrong with a line, and the remedy.
 type Parsed<T> = std::result::Result<T, String>;
 
-/// Adds the examples of `text` to `batch`. `line` counts the lines of `file` that have been read.
-pub fn parse_lines(
+/// Adds the examples of `text` to `batch` until that is full, and gives the text that is left.
+/// `line` counts the lines of `file` that have been read.
+pub fn parse_lines<'a>(
     dialect: Dialect,
-    text: &[u8],
+    text: &'a [u8],
     file: &str,
     line: &mut u64,
     encoder: &mut Encoder,
     batch: &mut Batch,
-) -> Result<()> {
+) -> Result<&'a [u8]> {
     let parsed = dispatch!(Level::new(), simd => {
         Cursor { simd, text, at: 0 }.lines(dialect, line, encoder, batch)
     });
     parsed.map_err(|problem| Format::Vw.error(file, *line, problem))
 }
 
-/// Reads a decimal of up to 15 digits without an exponent, as most values are. Both its digits and
-/// its power of ten are exact, so one division rounds it correctly.
+/// Reads the decimal that `window` starts with, and gives its length, if it has up to 15 digits, as
+/// most values do. Both they and the power of ten are exact, so one division rounds it correctly.
 #[inline(always)]
-fn short_decimal(window: &[u8; 16]) -> Option<(f64, usize)> {
+pub(super) fn short_decimal(window: &[u8; 16], mark: u8) -> Option<(f64, usize)> {
     const TENS: [f64; 16] =
         [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
     let start = usize::from(window[0] == b'-');
@@ -56,12 +57,12 @@ fn short_decimal(window: &[u8; 16]) -> Option<(f64, usize)> {
         Some(*at)
     };
     let (point, mut places) = (read_digits(&mut at)?, 0);
-    if window[point] == b'.' {
+    if window[point] == mark {
         at += 1;
         places = read_digits(&mut at)? - point - 1;
     }
     let value = digits as f64 / TENS[places] * [1.0, -1.0][start];
-    (point > start && ends_word(window[at])).then_some((value, at))
+    (point > start).then_some((value, at))
 }
 
 fn is_end(byte: u8) -> bool {
@@ -106,8 +107,8 @@ impl<'a, S: Simd> Cursor<'a, S> {
         line: &mut u64,
         encoder: &mut Encoder,
         batch: &mut Batch,
-    ) -> Parsed<()> {
-        while self.at < self.text.len() {
+    ) -> Parsed<&'a [u8]> {
+        while self.at < self.text.len() && !batch.is_full() {
             *line += 1;
             let first = self.skip_blanks();
             if !(is_end(first) || first == b'#' && dialect == Dialect::Libsvm) {
@@ -121,7 +122,7 @@ impl<'a, S: Simd> Cursor<'a, S> {
             }
             self.next_line();
         }
-        Ok(())
+        Ok(self.text.get(self.at..).unwrap_or_default())
     }
 
     /// The next byte; the text's end is a line's.
@@ -180,9 +181,9 @@ impl<'a, S: Simd> Cursor<'a, S> {
     #[inline(always)]
     fn number(&mut self) -> Option<f64> {
         let rest = &self.text[self.at..];
-        let (value, length) = match rest.first_chunk().and_then(short_decimal) {
-            Some(short) => short,
-            None => fast_float2::parse_partial::<f64, _>(rest).ok()?,
+        let (value, length) = match rest.first_chunk().and_then(|it| short_decimal(it, b'.')) {
+            Some((value, length)) if ends_word(rest[length]) => (value, length),
+            _ => fast_float2::parse_partial::<f64, _>(rest).ok()?,
         };
         let whole = rest.get(length).is_none_or(|&byte| ends_word(byte));
         (whole && value.is_finite()).then(|| {

@@ -115,38 +115,41 @@ impl TimesFile {
         Self { chunks, ready: VecDeque::new(), clock: None, used: 0 }
     }
 
-    /// Gives a batch its times. Unless `more` examples follow, no time may be left over.
-    pub fn attach(
-        &mut self,
-        reader: &TimeReader,
-        batch: &mut Batch,
-        more: bool,
-        examples: &str,
-    ) -> Result<()> {
-        let (count, place) = (batch.examples.len(), Place::file(&self.chunks.name));
-        while self.ready.len() < count + usize::from(!more) {
-            let read = self.chunks.next(|table, _| reader.read(table, &mut self.ready))?;
-            match read {
-                Some(Some(clock)) if *self.clock.get_or_insert(clock) != clock => {
-                    return Err(place.error("changes its kind of time part-way; use one kind"));
-                }
-                Some(_) => {}
-                None => break,
+    /// Reads until `count` times are ready. False if the file ends first.
+    fn fill(&mut self, reader: &TimeReader, count: usize) -> Result<bool> {
+        while self.ready.len() < count {
+            let Some((mut table, shift)) = self.chunks.next()? else { return Ok(false) };
+            let clock = reader.read(&mut table, &mut self.ready).map_err(|it| shift.error(it))?;
+            if clock.is_some_and(|clock| *self.clock.get_or_insert(clock) != clock) {
+                return Err(table.place().error("changes its kind of time part-way; use one kind"));
             }
         }
-        let (rows, remedy) = (self.used + self.ready.len(), "it needs one row for each example");
-        if self.ready.len() < count {
-            return Err(place.error(format!("has {rows} rows, fewer than {examples}; {remedy}")));
+        Ok(true)
+    }
+
+    /// Gives its times to a batch from the file `examples`.
+    pub fn attach(&mut self, reader: &TimeReader, batch: &mut Batch, examples: &str) -> Result<()> {
+        let count = batch.examples.len();
+        if !self.fill(reader, count)? {
+            let rows = self.used + self.ready.len();
+            return Err(self.mismatch(format!("has {rows} rows, fewer than {examples}")));
         }
         self.used += count;
-        if !more && rows > self.used {
-            let used = self.used;
-            return Err(
-                place.error(format!("has more rows than the {used} of {examples}; {remedy}"))
-            );
-        }
         batch.moments.extend(self.ready.drain(..count));
         batch.clock = self.clock;
         Ok(())
+    }
+
+    /// Checks that no time is left over.
+    pub fn finish(&mut self, reader: &TimeReader, examples: &str) -> Result<()> {
+        if self.fill(reader, 1)? {
+            let used = self.used;
+            return Err(self.mismatch(format!("has more rows than the {used} of {examples}")));
+        }
+        Ok(())
+    }
+
+    fn mismatch(&self, problem: String) -> Error {
+        Place::file(&self.chunks.name).error(problem + "; it needs one row for each example")
     }
 }

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use crate::error::require;
 use crate::{Error, Result};
 
-/// The most features that interactions may give one example.
+/// The most features of one example, products included.
 pub const MAX_FEATURES: usize = 10_000_000;
 
 /// One non-zero of an example. Features of one example with the same key add up.
@@ -21,13 +21,22 @@ pub struct Feature {
     pub value: f32,
 }
 
+impl Feature {
+    /// A number, rounded to single precision.
+    #[inline]
+    pub fn new(name: Name, value: f64) -> Result<Self> {
+        require(value.abs() <= 1e38, "the value", value, "finite and at most 1e38 in size")?;
+        Ok(Self { key: name.key(), value: value as f32 })
+    }
+}
+
 /// The hash of a name, the same on every machine. The default is the nameless namespace.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Name(u64);
 
 impl Name {
     /// A name outside any namespace.
-    #[inline]
+    #[inline(always)]
     pub fn new(text: &[u8]) -> Self {
         Self::default().child(text)
     }
@@ -39,7 +48,7 @@ impl Name {
     }
 
     /// A name within this one. A whole number names its [`index`](Self::index).
-    #[inline]
+    #[inline(always)]
     pub fn child(self, text: &[u8]) -> Self {
         let digit = |number: u64, byte: &u8| {
             byte.is_ascii_digit().then(|| 10 * number + u64::from(byte - b'0'))
@@ -57,8 +66,7 @@ impl Name {
     pub fn child_at_start(self, text: &[u8], length: usize) -> Self {
         match text.first_chunk::<SHORT>() {
             Some(window) if (1..=SHORT).contains(&length) && !window[0].is_ascii_digit() => {
-                let mask = u128::MAX >> (8 * (SHORT - length));
-                Self(short_hash(u128::from_le_bytes(*window) & mask, self.0))
+                Self(short_hash(first_bytes(u128::from_le_bytes(*window), length), self.0))
             }
             _ => self.child(&text[..length]),
         }
@@ -76,6 +84,12 @@ impl Name {
         Self(hash(text, !self.0))
     }
 
+    /// The [`category`](Self::category) whose text is the `length` low bytes of `word`, from 1 to 16.
+    #[inline(always)]
+    pub fn category_in_word(self, word: u128, length: usize) -> Self {
+        Self(short_hash(first_bytes(word, length), !self.0))
+    }
+
     /// The key of the feature with this name.
     #[inline]
     pub fn key(self) -> u32 {
@@ -86,22 +100,37 @@ impl Name {
 /// The longest name that fits two words.
 const SHORT: usize = 16;
 
-#[inline]
+#[inline(always)]
+fn first_bytes(word: u128, length: usize) -> u128 {
+    const MASKS: [u128; SHORT] = {
+        let (mut masks, mut at) = ([0; SHORT], 0);
+        while at < SHORT {
+            masks[at] = u128::MAX >> (8 * (SHORT - 1 - at));
+            at += 1;
+        }
+        masks
+    };
+    word & MASKS[length - 1]
+}
+
+#[inline(always)]
 fn hash(text: &[u8], seed: u64) -> u64 {
-    // Two overlapping loads are far quicker than a copy of unknown length.
-    fn ends<const N: usize>(text: &[u8]) -> Option<u128> {
-        let word = |part: &[u8; N]| {
-            let mut bytes = [0; SHORT];
-            bytes[..N].copy_from_slice(part);
-            u128::from_le_bytes(bytes)
-        };
-        Some(word(text.first_chunk()?) | word(text.last_chunk()?) << (8 * (text.len() - N)))
-    }
-    if text.len() > SHORT {
-        return xxh3_64_with_seed(text, seed);
-    }
-    let padded = ends::<8>(text).or_else(|| ends::<4>(text)).or_else(|| ends::<2>(text));
-    short_hash(padded.or_else(|| ends::<1>(text)).unwrap_or(0), seed)
+    // Overlapping loads are far quicker than a copy of unknown length, and need few branches.
+    let length = text.len();
+    let four = |at| u64::from(text[at..].first_chunk().map_or(0, |it| u32::from_le_bytes(*it)));
+    let one = |at: usize| u64::from(text[at]) << (8 * at);
+    let [low, high]: [u64; 2] = match length {
+        4..=SHORT => {
+            let second = (length - 4).min(4);
+            let last = four(length.max(8) - 8) | four(length - 4) << 32;
+            let high = last.unbounded_shr(8 * (SHORT - length) as u32);
+            [four(0) | four(second) << (8 * second), high]
+        }
+        1..4 => [one(0) | one(length / 2) | one(length - 1), 0],
+        0 => [0, 0],
+        _ => return xxh3_64_with_seed(text, seed),
+    };
+    short_hash(u128::from(high) << 64 | u128::from(low), seed)
 }
 
 /// Hashes a name that is padded with zeros, by folded multiplications as in wyhash. It has no branch
@@ -198,11 +227,26 @@ impl Encoder {
     /// Adds a number, rounded to single precision. Zero is no feature.
     #[inline]
     pub fn number(&mut self, name: Name, value: f64) -> Result<()> {
-        require(value.abs() <= 1e38, "the value", value, "finite and at most 1e38 in size")?;
-        if value as f32 != 0.0 {
-            self.features.push(Feature { key: name.key(), value: value as f32 });
+        let feature = Feature::new(name, value)?;
+        if feature.value != 0.0 {
+            self.features.push(feature);
         }
         Ok(())
+    }
+
+    /// Adds those of `features` that are not zero.
+    #[inline]
+    pub fn extend(&mut self, features: &[Feature]) {
+        let mut end = self.features.len();
+        self.features.extend_from_slice(features);
+        if features.iter().fold(false, |zero, feature| zero | (feature.value == 0.0)) {
+            // No branch, as nothing predicts which cells of a table are zero.
+            for feature in features {
+                self.features[end] = *feature;
+                end += usize::from(feature.value != 0.0);
+            }
+            self.features.truncate(end);
+        }
     }
 
     /// Adds the category `text` of `name`.
@@ -217,25 +261,37 @@ impl Encoder {
         if !self.groups.is_empty() {
             self.cross()?;
         }
+        if self.features.len() > MAX_FEATURES {
+            return Err(Error::Incompatible(
+                "the example has over 10,000,000 features; check its line ends, or give it fewer",
+            ));
+        }
         Ok(&self.features)
     }
 
     fn cross(&mut self) -> Result<()> {
         let Self { features, groups, .. } = self;
         let ends = groups.iter().skip(1).map(|next| next.start).chain([features.len()]);
-        let active: Vec<_> = (groups.iter().zip(ends))
+        let mut active: Vec<_> = (groups.iter().zip(ends))
             .filter(|(group, end)| group.sides != [0, 0] && group.start < *end)
             .map(|(group, end)| (group.sides, group.start..end))
             .collect();
         groups.clear();
-        for (at, (ours, left)) in active.iter().enumerate() {
-            let partners = active[at..]
-                .iter()
+        // Groups that match the same names cross alike, so the work follows the products.
+        active.sort_by_key(|(sides, _)| *sides);
+        let classes: Vec<([u64; 2], Vec<Feature>)> = (active.chunk_by(|a, b| a.0 == b.0))
+            .map(|class| {
+                let members = class.iter().flat_map(|(_, span)| &features[span.clone()]);
+                (class[0].0, members.copied().collect())
+            })
+            .collect();
+        for (at, (ours, left)) in classes.iter().enumerate() {
+            let partners = (classes[at..].iter())
                 .filter(|(theirs, _)| (ours[0] & theirs[1]) | (ours[1] & theirs[0]) != 0);
-            for (_, right) in partners {
-                for i in left.clone() {
-                    for j in right.start.max(i + 1)..right.end {
-                        features.push(product(features[i], features[j])?);
+            for (theirs, right) in partners {
+                for (i, &a) in left.iter().enumerate() {
+                    for &b in &right[if ours == theirs { i + 1 } else { 0 }..] {
+                        features.push(product(a, b)?);
                     }
                     if features.len() > MAX_FEATURES {
                         return Err(Error::Incompatible(

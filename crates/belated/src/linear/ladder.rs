@@ -140,12 +140,11 @@ impl Ladder {
         }
     }
 
-    /// Asks for cells that will soon be needed.
-    #[inline]
-    pub fn expect(&self, slots: impl Iterator<Item = u32>) {
-        dispatch!(Level::new(), simd => for slot in slots {
-            prefetch(simd, self.cells.get(slot as usize));
-        });
+    /// What asks for a cell that will soon be needed.
+    #[inline(always)]
+    pub fn expecter(&self) -> impl Fn(u32) {
+        let cells = &self.cells[..];
+        move |slot| prefetch(cells.get(slot as usize))
     }
 
     pub fn grow(&mut self, slots: usize, limit: usize) {
@@ -182,10 +181,11 @@ impl Ladder {
         let share = 1.0 / labels.count as f64;
         dispatch!(Level::new(), simd => {
             let load = |lanes| f64x4::load_array(simd, lanes);
-            self.mixer.arrive(&issued.mix, (load(issued.rungs) - issued.mixed) * slope);
             let fresh = gather(simd, &mut self.cells, penalty, entries);
             let slopes = objective.slopes(fresh + (centre + label.offset), label.value);
             let slopes = slopes * label.weight;
+            // Here its long chain of operations runs beside that of the slopes.
+            self.mixer.arrive(&issued.mix, (load(issued.rungs) - issued.mixed) * slope);
             let square = 0.25 * (slopes * slopes).reduce_sum();
             self.mean_square += share * (square - self.mean_square);
 

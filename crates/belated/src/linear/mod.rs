@@ -41,5 +41,5 @@ mod slots;
 
 pub use features::{Encoder, Feature, Interaction, MAX_FEATURES, Name};
 pub use loss::Loss;
-pub use model::{Certificate, Model, Score, Weights};
+pub use model::{Certificate, MAX_PENDING, MAX_PENDING_FEATURES, Model, Score, Weights};
 pub use settings::{MAX_LABEL, Method, Settings};

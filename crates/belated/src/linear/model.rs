@@ -8,11 +8,18 @@ use super::coordinate::{Ftrl, Omd, Play};
 use super::labels::{Label, Labels};
 use super::ladder::{Issued, Ladder};
 use super::plain::Plain;
+use super::prefetch::prefetch_after;
 use super::settings::bounded;
 use super::slots::{Entry, Slots};
 use super::{Feature, Method, Settings};
 use crate::outstanding::Outstanding;
 use crate::{Error, Result, Ticket};
+
+/// The most examples that may await their labels.
+pub const MAX_PENDING: u64 = 30_000_000;
+
+/// The most features that those examples may have between them.
+pub const MAX_PENDING_FEATURES: u64 = 2_000_000_000;
 
 /// A sparse linear model whose labels may come late, in any order, or never.
 ///
@@ -25,6 +32,9 @@ pub struct Model {
     learner: Learner,
     labels: Labels,
     open: Outstanding<Open>,
+    /// How many examples are open, and their features.
+    pending: u64,
+    pending_features: u64,
     rounds: u64,
     /// The weighted sums of the losses as issued, and of the base rate's.
     loss: f64,
@@ -97,6 +107,8 @@ impl Model {
             slots,
             labels: Labels::new(settings.objective()),
             open: Outstanding::default(),
+            pending: 0,
+            pending_features: 0,
             rounds: 0,
             loss: 0.0,
             base_loss: 0.0,
@@ -114,16 +126,32 @@ impl Model {
     /// [`forget`](Self::forget) is called. `offset` is added to the margin; it is usually 0.
     /// Under the logistic loss the prediction is a probability.
     pub fn predict(&mut self, features: &[Feature], offset: f64) -> Result<(Ticket, f64)> {
+        let all_features = self.pending_features + features.len() as u64;
+        if self.pending >= MAX_PENDING || all_features > MAX_PENDING_FEATURES {
+            return Err(Error::Incompatible(
+                "over 30,000,000 examples, or 2,000,000,000 of their features, would await a label; \
+                 shorten the delay or the window",
+            ));
+        }
+        self.issue(features, offset)
+    }
+
+    fn issue(&mut self, features: &[Feature], offset: f64) -> Result<(Ticket, f64)> {
         bounded("the offset", offset)?;
         if !features.iter().fold(true, |finite, feature| finite & feature.value.is_finite()) {
             return Err(Error::Incompatible("a feature's value is not finite"));
         }
         self.rounds += 1;
+        self.pending += 1;
+        self.pending_features += features.len() as u64;
         let Self { settings, slots, learner, labels, .. } = self;
         let (ticket, open) = self.open.open(self.rounds);
         let Open { entries, plays, .. } = open;
         let known = slots.len();
-        slots.look_up(features, entries);
+        match learner {
+            Learner::Auto(ladder) => slots.look_up(features, entries, ladder.expecter()),
+            _ => slots.look_up(features, entries, drop),
+        }
         if slots.len() > known {
             learner.grow(slots);
         }
@@ -146,7 +174,7 @@ impl Model {
     #[inline]
     pub fn expect(&self, next: &[Feature], after: &[Feature]) {
         if let Learner::Auto(ladder) = &self.learner {
-            ladder.expect(self.slots.known(next));
+            self.slots.known(next).for_each(ladder.expecter());
         }
         self.slots.expect(after);
     }
@@ -155,13 +183,16 @@ impl Model {
     #[inline]
     pub fn expect_label(&self, ticket: Ticket) {
         if let (Learner::Auto(ladder), Ok(open)) = (&self.learner, self.open.get(ticket)) {
-            ladder.expect(open.entries.iter().map(|entry| entry.slot));
+            open.entries.iter().map(|entry| entry.slot).for_each(ladder.expecter());
+            // Where labels keep their order, the records of the next lie just after these.
+            prefetch_after(open);
+            prefetch_after(&open.entries[..]);
         }
     }
 
     /// Predicts for an example that will get no label. No later prediction changes.
     pub fn peek(&mut self, features: &[Feature], offset: f64) -> Result<f64> {
-        let (ticket, prediction) = self.predict(features, offset)?;
+        let (ticket, prediction) = self.issue(features, offset)?;
         self.forget(ticket).map(|()| prediction)
     }
 
@@ -193,13 +224,14 @@ impl Model {
             (Learner::Ftrl(plain), _) => plain.learn(settings, labels, entries, plays, slope),
             (Learner::Omd(plain), _) => plain.learn(settings, labels, entries, plays, slope),
         }
-        self.open.release(ticket);
-        Ok(())
+        self.forget(ticket)
     }
 
     /// Gives up on a prediction's label.
+    #[inline]
     pub fn forget(&mut self, ticket: Ticket) -> Result<()> {
-        self.open.get(ticket)?;
+        self.pending_features -= self.open.get(ticket)?.entries.len() as u64 - 1;
+        self.pending -= 1;
         self.open.release(ticket);
         Ok(())
     }
@@ -284,6 +316,26 @@ impl Learner {
             Self::Auto(ladder) => ladder.grow(slots.len(), slots.limit()),
             Self::Ftrl(plain) => plain.grow(slots.len()),
             Self::Omd(plain) => plain.grow(slots.len()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_model_takes_an_example_only_once_another_has_left() {
+        let features = [Feature { key: 1, value: 1.0 }; 2];
+        for (pending, pending_features) in [(MAX_PENDING - 1, 0), (0, MAX_PENDING_FEATURES - 3)] {
+            let empty = Model::new(Settings::default()).unwrap();
+            let mut model = Model { pending, pending_features, ..empty };
+            let (last, _) = model.predict(&features, 0.0).unwrap();
+            let refusal = model.predict(&features, 0.0).unwrap_err().to_string();
+            assert!(refusal.contains("shorten the delay"), "{refusal}");
+            model.peek(&features, 0.0).unwrap();
+            model.learn(last, 1.0, 1.0).unwrap();
+            model.predict(&features, 0.0).unwrap();
         }
     }
 }

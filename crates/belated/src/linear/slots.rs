@@ -1,6 +1,5 @@
 //! The hash table's index: from a feature's key to its place among the features seen so far.
 
-use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
 use super::Feature;
@@ -41,16 +40,15 @@ impl Slots {
     /// Prepares for a [`look_up`](Self::look_up) that is soon to come.
     #[inline]
     pub fn expect(&self, features: &[Feature]) {
-        dispatch!(Level::new(), simd => for feature in features {
-            prefetch(simd, self.index.get((feature.key & self.mask) as usize));
-        });
+        let (index, mask) = (&self.index[..], self.mask);
+        features.iter().for_each(|feature| prefetch(index.get((feature.key & mask) as usize)));
     }
 
     /// The slot of each feature; 0 for a new one.
     #[inline(always)]
     pub fn known<'a>(&'a self, features: &'a [Feature]) -> impl Iterator<Item = u32> + 'a {
-        let slot = |feature: &Feature| self.index.get((feature.key & self.mask) as usize);
-        features.iter().map(move |feature| slot(feature).copied().unwrap_or(0))
+        let (index, mask) = (&self.index[..], self.mask);
+        features.iter().map(move |it| index.get((it.key & mask) as usize).copied().unwrap_or(0))
     }
 
     /// The slot of a key, if it has been seen.
@@ -66,9 +64,9 @@ impl Slots {
         self.mask as usize + 2
     }
 
-    /// Writes an example's entries, the intercept first.
+    /// Writes an example's entries, the intercept first, and shows each slot to `found`.
     #[inline]
-    pub fn look_up(&mut self, features: &[Feature], entries: &mut Vec<Entry>) {
+    pub fn look_up(&mut self, features: &[Feature], entries: &mut Vec<Entry>, found: impl Fn(u32)) {
         let Self { mask, keys, index } = self;
         if index.is_empty() {
             *index = vec![0; *mask as usize + 1];
@@ -77,20 +75,15 @@ impl Slots {
         entries.clear();
         entries.reserve_exact(features.len() + 1);
         entries.push(Entry { slot: 0, value: 1.0 });
-        // No branch here waits on a load, so all the loads overlap.
         let (index, mask) = (&mut index[..], *mask);
-        let known = |&Feature { key, value }| Entry { slot: index[(key & mask) as usize], value };
-        entries.extend(features.iter().map(known));
-        if entries[1..].iter().fold(false, |new, entry| new | (entry.slot == 0)) {
-            let new = entries[1..].iter_mut().zip(features).filter(|(entry, _)| entry.slot == 0);
-            for (entry, feature) in new {
-                let slot = &mut index[(feature.key & mask) as usize];
-                if *slot == 0 {
-                    keys.push(feature.key & mask);
-                    *slot = keys.len() as u32;
-                }
-                entry.slot = *slot;
+        entries.extend(features.iter().map(move |&Feature { key, value }| {
+            let slot = &mut index[(key & mask) as usize];
+            if *slot == 0 {
+                keys.push(key & mask);
+                *slot = keys.len() as u32;
             }
-        }
+            found(*slot);
+            Entry { slot: *slot, value }
+        }));
     }
 }

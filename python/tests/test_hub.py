@@ -113,3 +113,14 @@ def test_a_lag_is_days_however_it_is_written(folder):
 def test_a_skipped_week_is_no_fault_of_the_data(folder):
     (folder / "model-output" / "b-high" / f"{WEEKS[3]}-b-high.csv").unlink()
     assert "NaN or infinite" not in belated.hub(folder).to_html()
+
+
+def test_neither_choice_of_models_is_ignored(folder):
+    with pytest.raises(belated.OptionError, match="models= or designated=True, not both"):
+        belated.hub(folder, models="b-high", designated=True)
+
+
+def test_a_submission_under_another_name_is_pointed_out(folder):
+    belated.hub(folder, round="latest", name="our-mix").write(f"{folder}/model-output/our-mix/")
+    with pytest.warns(belated.BelatedWarning, match="our-mix. If one is this ensemble.* name="):
+        belated.hub(folder)

@@ -49,10 +49,7 @@ with_common_options!(
         )]
         pub models: Vec<String>,
         /// Combine only models whose metadata has designated_model: true
-        #[cfg_attr(
-            feature = "clap",
-            arg(long, help_heading = "Models", conflicts_with = "models")
-        )]
+        #[cfg_attr(feature = "clap", arg(long, help_heading = "Models"))]
         pub designated: bool,
         /// Leave a model out: MODEL, MODEL:DATE, or MODEL:FROM..TO with either end open; may be repeated
         #[cfg_attr(

@@ -65,6 +65,9 @@ pub(super) struct Roster {
 
 impl Roster {
     pub fn new(hub: &Path, config: &Config, ids: &[String], options: &HubOptions) -> Result<Self> {
+        if options.designated && !options.models.is_empty() {
+            return Err(Error::Usage("give --models or --designated, not both".to_owned()));
+        }
         let chosen = options.models.iter().map(|name| {
             find(ids, name).map_err(|problem| Error::Usage(format!("--models: {problem}")))
         });

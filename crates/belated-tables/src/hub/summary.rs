@@ -281,7 +281,10 @@ fn warnings(
         places.retain(|_, has_actual| !*has_actual);
         if !places.is_empty() {
             let (target, places) = (crate::error::quoted(&part.target), names(places.keys(), 8));
-            warnings.push(format!("No actual matches the forecasts of {target} for {places}."));
+            warnings.push(format!(
+                "No actual matches the forecasts of {target} for {places}. Check that the actuals \
+                 spell them as tasks.json does."
+            ));
         }
     }
     warnings.dedup();
@@ -290,7 +293,8 @@ fn warnings(
     if !unknown.is_empty() {
         let unknown = names(unknown.iter().map(|model| &model.id), 8);
         warnings.push(format!(
-            "These have no metadata, and were taken not to be ensembles: {unknown}."
+            "These have no metadata, and were taken not to be ensembles: {unknown}. If one is this \
+             ensemble, say so with --name; leave out any other with --exclude."
         ));
     }
     warnings

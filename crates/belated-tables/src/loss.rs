@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use belated::{ErrorShape, Loss, StandardLoss};
+use belated::{Curve, ErrorShape, Loss, StandardLoss};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// A caller's loss for point forecasts, shared by all series. Saved state cannot hold one.
@@ -43,7 +43,7 @@ impl JobLoss {
 
 macro_rules! forward {
     ($(fn $method:ident($($arg:ident: $type:ty),*) $(-> $out:ty)?;)+) => {$(
-        #[inline]
+        #[inline(always)]
         fn $method(&self, $($arg: $type),*) $(-> $out)? {
             match self {
                 Self::Standard(loss) => loss.$method($($arg),*),
@@ -57,7 +57,7 @@ impl Loss for JobLoss {
     forward! {
         fn value(forecast: f64, actual: f64, level: f64) -> f64;
         fn slope(forecast: f64, actual: f64, level: f64) -> f64;
-        fn values(forecasts: &[f64], actual: f64, level: f64, losses: &mut [f64]);
+        fn curve(actual: f64, level: f64) -> Option<Curve>;
         fn scores(actual: f64) -> bool;
         fn domain() -> (f64, f64);
         fn shape(level: f64) -> Option<ErrorShape>;

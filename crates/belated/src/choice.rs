@@ -52,14 +52,14 @@ pub(crate) use named;
 macro_rules! delegate {
     ($variants:tt) => {};
     ($variants:tt fn $method:ident(&self $(, $arg:ident: $type:ty)*) $(-> $out:ty)?; $($rest:tt)*) => {
-        #[inline]
+        #[inline(always)]
         fn $method(&self $(, $arg: $type)*) $(-> $out)? {
             delegate!(@call self $variants $method ($($arg),*))
         }
         delegate!($variants $($rest)*);
     };
     ($variants:tt fn $method:ident(&mut self $(, $arg:ident: $type:ty)*) $(-> $out:ty)?; $($rest:tt)*) => {
-        #[inline]
+        #[inline(always)]
         fn $method(&mut self $(, $arg: $type)*) $(-> $out)? {
             delegate!(@call self $variants $method ($($arg),*))
         }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::hint::{Advice, Hint, Hinter};
-use crate::kernel::{self, sweep};
+use crate::kernel::{self, Cpu, inlined, sweep};
 use crate::optimistic::{Arrival, Bounds, DormPlus, Optimistic, Round};
 
 /// An optimistic learner under delayed feedback.
@@ -39,10 +39,18 @@ pub(crate) struct Delayed<L> {
 pub(crate) struct Record {
     pub round: Round,
     pub answered: bool,
-    advice: Option<Box<Advice>>,
+    pub advice: Option<Box<Advice>>,
 }
 
 impl Record {
+    /// Counts the round as answered, and says whether it was not yet: a revision is no new arrival.
+    #[inline(always)]
+    fn answer(&mut self, unanswered: &mut usize) -> bool {
+        let is_new = !std::mem::replace(&mut self.answered, true);
+        *unanswered -= usize::from(is_new);
+        is_new
+    }
+
     /// As [`Delayed::rescale`].
     pub fn rescale(&mut self, factor: f64) {
         kernel::scale(&mut self.round.theta, factor);
@@ -107,79 +115,68 @@ impl<L: Optimistic> Delayed<L> {
         }
     }
 
-    /// Plays a round into `record`. A `hint` replaces the built-in one, and needs
-    /// [`expect_hints`](Self::expect_hints) first.
+    /// Plays a round into `record`.
     #[inline(always)]
     pub fn play(&mut self, hint: Option<&[f64]>, record: &mut Record) {
+        self.play_on(Cpu::ANY, self.dim(), hint, record);
+    }
+
+    /// As [`play`](Self::play), where the compiler may know the learner's `dim`. A `hint` replaces
+    /// the built-in one, and needs [`expect_hints`](Self::expect_hints) first.
+    #[inline(always)]
+    pub fn play_on(&mut self, cpu: Cpu, dim: usize, hint: Option<&[f64]>, record: &mut Record) {
         self.rounds += 1;
         self.unanswered += 1;
         let Record { round, answered, advice } = record;
         (round.number, round.outgrown, *answered) = (self.rounds, false, false);
-        kernel::resize(&mut round.play, self.sum.len());
-        let theta = match &mut self.hinter {
-            None => &self.sum,
-            Some(hinter) => {
-                kernel::resize(&mut self.scratch, self.sum.len());
-                let as_regret = self.learner.matches_regret();
-                hinter.guess(
-                    hint,
-                    &self.sum,
-                    self.unanswered,
-                    as_regret,
-                    advice,
-                    &mut self.scratch,
-                );
-                &self.scratch
-            }
+        kernel::resize(&mut round.play, dim);
+        let Some(hinter) = &mut self.hinter else {
+            return self.learner.play_on(cpu, &self.sum[..dim], round);
         };
-        self.learner.play(theta, round);
-        if let Some(hinter) = &mut self.hinter {
-            hinter.played(&round.play);
-        }
+        let (theta, as_regret) =
+            (kernel::resize(&mut self.scratch, dim), self.learner.matches_regret());
+        hinter.guess(hint, &self.sum, self.unanswered, as_regret, advice, theta);
+        kernel::compiled(inlined!(|cpu| self.learner.play_on(cpu, theta, round)));
+        hinter.played(&round.play);
     }
 
     /// Takes a round's gradient, or on a later call the change in it.
     #[inline(always)]
-    pub fn arrive(&mut self, record: &mut Record, gradient: &[f64], is_final: bool) {
-        let loss = kernel::dot(gradient, &record.round.play);
-        if self.learner.matches_regret() {
-            let mut signal = std::mem::take(&mut self.scratch);
-            kernel::resize(&mut signal, gradient.len());
-            let sum = &mut self.sum;
-            sweep!(read(gradient) write(signal, sum) with(loss) {
+    pub fn arrive(&mut self, cpu: Cpu, record: &mut Record, gradient: &[f64], is_final: bool) {
+        let (loss, dim) = (cpu.dot(gradient, &record.round.play), gradient.len());
+        let Self { learner, sum, scratch, .. } = self;
+        let signal = if learner.matches_regret() {
+            let signal = kernel::resize(scratch, dim);
+            sweep!(on(cpu) read(gradient) write(signal, sum) with(loss) {
                 signal = gradient - loss;
                 sum += signal;
             });
-            self.take(record, gradient, &signal, is_final);
-            self.scratch = signal;
+            signal
         } else {
             self.played += loss;
-            kernel::add(&mut self.sum, gradient);
-            self.take(record, gradient, gradient, is_final);
+            cpu.add(&mut sum[..dim], gradient);
+            gradient
+        };
+        learner
+            .arrive_on(cpu, Arrival { signal, sum: &sum[..dim], round: &record.round, is_final });
+        if record.answer(&mut self.unanswered)
+            && let Some(hinter) = &mut self.hinter
+        {
+            hinter.arrived(gradient, signal, sum, learner.norm(), record, self.unanswered);
         }
     }
 
     /// As [`arrive`](Self::arrive), for a gradient that is already orthogonal to the play.
     #[inline(always)]
-    pub fn arrive_regret(&mut self, record: &mut Record, signal: &[f64], is_final: bool) {
-        self.pad(record);
-        kernel::add(&mut self.sum, signal);
-        self.take(record, signal, signal, is_final);
-    }
-
-    /// Passes on a signal that is already in the sum.
-    #[inline(always)]
-    fn take(&mut self, record: &mut Record, gradient: &[f64], signal: &[f64], is_final: bool) {
-        let arrival = Arrival { signal, sum: &self.sum, round: &record.round, is_final };
-        self.learner.arrive(&arrival);
-        // A revision is no new arrival for the hints.
-        if !std::mem::replace(&mut record.answered, true) {
-            self.unanswered -= 1;
-            if let Some(hinter) = &mut self.hinter {
-                let advice = record.advice.as_deref_mut();
-                hinter.arrived(gradient, &arrival, self.learner.norm(), advice);
-                hinter.settled(&record.round.play, self.unanswered);
-            }
+    pub fn arrive_regret(&mut self, cpu: Cpu, record: &mut Record, signal: &[f64], is_final: bool) {
+        Self::pad(record, signal.len());
+        let sum = &mut self.sum[..signal.len()];
+        cpu.add(sum, signal);
+        self.learner.arrive_on(cpu, Arrival { signal, sum, round: &record.round, is_final });
+        if record.answer(&mut self.unanswered)
+            && let Some(hinter) = &mut self.hinter
+        {
+            hinter.arrived(signal, signal, sum, self.learner.norm(), record, self.unanswered);
         }
     }
 
@@ -187,7 +184,7 @@ impl<L: Optimistic> Delayed<L> {
     pub fn close(&mut self, record: &mut Record) {
         self.learner.close(&record.round);
         if !record.answered {
-            self.pad(record);
+            Self::pad(record, self.dim());
             self.unanswered -= 1;
             if let Some(hinter) = &mut self.hinter {
                 hinter.dropped(record.advice.as_deref_mut());
@@ -197,9 +194,9 @@ impl<L: Optimistic> Delayed<L> {
     }
 
     #[inline(always)]
-    fn pad(&self, record: &mut Record) {
-        if record.round.play.len() < self.dim() {
-            record.round.grow(self.dim());
+    fn pad(record: &mut Record, dim: usize) {
+        if record.round.play.len() < dim {
+            record.round.grow(dim);
         }
     }
 

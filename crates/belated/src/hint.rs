@@ -8,7 +8,7 @@ use crate::choice::named;
 use crate::delay::{Delayed, Record};
 use crate::geometry::DualNorm;
 use crate::kernel;
-use crate::optimistic::{Arrival, DormPlus};
+use crate::optimistic::DormPlus;
 
 named! {
     /// A built-in guess at the `n` outstanding gradients, the coming one included. Each is zero
@@ -215,31 +215,35 @@ impl Hinter {
         }
     }
 
+    /// Takes a `gradient`, whose `signal` is already in the `sum`, leaving `unanswered` others.
     pub fn arrived(
         &mut self,
         gradient: &[f64],
-        arrival: &Arrival,
+        signal: &[f64],
+        sum: &[f64],
         norm: &dyn DualNorm,
-        advice: Option<&mut Advice>,
+        record: &mut Record,
+        unanswered: usize,
     ) {
+        self.settled(&record.round.play, unanswered);
         let kept =
             if matches!(self.hint, Hint::Previous | Hint::Learned) { PREVIOUS_LIMIT } else { 1 };
         self.latest.push(gradient, kept);
         kernel::add(&mut self.total, gradient);
         self.arrivals += 1.0;
 
-        let (Some(mixer), Some(advice)) = (&mut self.mixer, advice) else { return };
+        let (Some(mixer), Some(advice)) = (&mut self.mixer, &mut record.advice) else { return };
         // The mix's loss is `|z| |θ - Z|`, the hint's part in the bound; this is its gradient.
-        let Advice { candidates, theta: slope, record } = advice;
+        let Advice { candidates, theta: slope, record } = &mut **advice;
         let played_dim = slope.len();
         slope.resize(gradient.len(), 0.0);
-        kernel::add_scaled(slope, -1.0, arrival.sum);
+        kernel::add_scaled(slope, -1.0, sum);
         norm.subgradient(slope);
-        let size = norm.dual_norm(arrival.signal);
+        let size = norm.dual_norm(signal);
         let losses: [f64; MIXED.len()] = std::array::from_fn(|index| {
             size * kernel::dot(&candidates[index * played_dim..][..played_dim], slope)
         });
-        mixer.arrive(record, &losses, true);
+        mixer.arrive(kernel::Cpu::ANY, record, &losses, true);
     }
 
     pub fn dropped(&mut self, advice: Option<&mut Advice>) {

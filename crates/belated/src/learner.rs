@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::delay::{Certificate, Delayed, Record};
 use crate::discount::Discount;
 use crate::error::{check_entries, check_length, check_vector};
-use crate::kernel::{self, sweep};
+use crate::kernel::{self, inlined, sweep};
 use crate::optimistic::{AnyOptimistic, Optimistic};
 use crate::outstanding::{Outstanding, Ticket};
 use crate::{Error, Hint, Result};
@@ -189,7 +189,13 @@ impl<L: Optimistic> Learner<L> {
                 hint = Some(&self.scratch);
             }
         }
-        self.delayed.play(hint, &mut open.record);
+        let delayed = &mut self.delayed;
+        kernel::unrolled(
+            delayed.dim(),
+            inlined!(|cpu, fixed: Option<usize>| {
+                delayed.play_on(cpu, fixed.unwrap_or(delayed.dim()), hint, &mut open.record);
+            }),
+        );
         let x = &open.record.round.play;
         let Some(confidence) = context.confidence else {
             open.confidence.clear();
@@ -260,27 +266,34 @@ impl<L: Optimistic> Learner<L> {
     #[inline]
     fn learn(&mut self, ticket: Ticket, gradient: &[f64], is_final: bool) -> Result<()> {
         let Open { record, confidence, awake_play, epoch_end, .. } = self.open.get_mut(ticket)?;
-        if confidence.is_empty() && self.discount.is_none() {
-            self.delayed.arrive(record, gradient, is_final);
-            return Ok(());
-        }
-        let seen = &mut self.scratch;
-        kernel::copy_into(seen, gradient);
-        if let Some(discount) = &self.discount {
-            kernel::scale(seen, discount.weight(ticket.round()));
-            // Records change units only when they are used, so that an epoch's cost ignores the delay.
-            if *epoch_end != discount.epoch_end {
-                record.rescale(discount.weight(std::mem::replace(epoch_end, discount.epoch_end)));
+        let mut gradient = gradient;
+        if !confidence.is_empty() || self.discount.is_some() {
+            let seen = &mut self.scratch;
+            kernel::copy_into(seen, gradient);
+            if let Some(discount) = &self.discount {
+                kernel::scale(seen, discount.weight(ticket.round()));
+                // Records change units only when they are used, so that an epoch's cost ignores the delay.
+                if *epoch_end != discount.epoch_end {
+                    record
+                        .rescale(discount.weight(std::mem::replace(epoch_end, discount.epoch_end)));
+                }
             }
+            if !confidence.is_empty() {
+                // A sleeping expert is given the learner's own loss, so no regret accrues to it.
+                let loss = kernel::dot(seen, awake_play);
+                sweep!(read(confidence) write(seen) with(loss) {
+                    seen = loss + confidence * (seen - loss);
+                });
+            }
+            gradient = &self.scratch;
         }
-        if !confidence.is_empty() {
-            // A sleeping expert is given the learner's own loss, so no regret accrues to it.
-            let loss = kernel::dot(seen, awake_play);
-            sweep!(read(confidence) write(seen) with(loss) {
-                seen = loss + confidence * (seen - loss);
-            });
-        }
-        self.delayed.arrive(record, seen, is_final);
+        let delayed = &mut self.delayed;
+        kernel::unrolled(
+            gradient.len(),
+            inlined!(|cpu, fixed: Option<usize>| {
+                delayed.arrive(cpu, record, &gradient[..fixed.unwrap_or(gradient.len())], is_final);
+            }),
+        );
         Ok(())
     }
 

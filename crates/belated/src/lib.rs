@@ -56,7 +56,7 @@ pub use guess::{Guess, Hinted};
 pub use hint::Hint;
 pub use kernel::huber;
 pub use learner::{Context, Learner};
-pub use loss::{ErrorShape, Loss, StandardLoss};
+pub use loss::{Curve, ErrorShape, Loss, StandardLoss};
 pub use outstanding::Ticket;
 pub use recipe::{Algorithm, Recipe, Schedule, Shape};
 pub use replay::{Checkpoint, Delay, Replay, ReplayOptions, replay, replay_watched};

@@ -1,7 +1,7 @@
 //! How a forecast is scored.
 
 use crate::choice::named;
-use crate::kernel::{ln, sweep};
+use crate::kernel::{Cpu, larger, ln, rarely, sweep};
 
 /// A loss that is convex in the forecast, as certificates need.
 ///
@@ -37,9 +37,14 @@ pub trait Loss {
     /// A subgradient of the loss in the forecast.
     fn slope(&self, forecast: f64, actual: f64, level: f64) -> f64;
 
-    /// Writes the loss of each forecast. A NaN forecast's may be anything.
+    /// The loss against this actual as a [`Curve`], if it is one. That only makes it faster.
+    fn curve(&self, _actual: f64, _level: f64) -> Option<Curve> {
+        None
+    }
+
+    /// Writes the loss of each forecast. A NaN forecast's is NaN.
     fn values(&self, forecasts: &[f64], actual: f64, level: f64, losses: &mut [f64]) {
-        plain_values(self, forecasts, actual, level, losses);
+        Scorer::new(self, actual, level).values(Cpu::ANY, forecasts, losses);
     }
 
     /// Whether rounds with this actual are scored. The others teach nothing.
@@ -59,15 +64,75 @@ pub trait Loss {
     }
 }
 
-fn plain_values(
-    loss: &(impl Loss + ?Sized),
-    forecasts: &[f64],
+/// The loss `square e² + below e` of an error `e = forecast - actual` below zero, and
+/// `square e² + above e` of any other.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Curve {
+    pub square: f64,
+    pub below: f64,
+    pub above: f64,
+}
+
+impl Curve {
+    #[inline(always)]
+    fn value(self, error: f64) -> f64 {
+        self.square * error * error + larger(self.below * error, self.above * error)
+    }
+
+    #[inline(always)]
+    fn slope(self, error: f64) -> f64 {
+        // Arithmetic rather than a branch, since the error's sign is a coin toss.
+        let side = f64::from(error < 0.0) * self.below + f64::from(error > 0.0) * self.above;
+        2.0 * self.square * error + side
+    }
+}
+
+/// A loss against one actual at one level.
+pub(crate) struct Scorer<'a, L: ?Sized> {
+    loss: &'a L,
     actual: f64,
     level: f64,
-    out: &mut [f64],
-) {
-    for (out, &forecast) in out.iter_mut().zip(forecasts) {
-        *out = if forecast.is_nan() { forecast } else { loss.value(forecast, actual, level) };
+    curve: Option<Curve>,
+}
+
+impl<'a, L: Loss + ?Sized> Scorer<'a, L> {
+    #[inline(always)]
+    pub fn new(loss: &'a L, actual: f64, level: f64) -> Self {
+        Self { loss, actual, level, curve: loss.curve(actual, level) }
+    }
+
+    #[inline(always)]
+    pub fn value(&self, forecast: f64) -> f64 {
+        let Self { loss, actual, level, curve } = *self;
+        match curve {
+            Some(curve) => curve.value(forecast - actual),
+            None => rarely(move || loss.value(forecast, actual, level)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn slope(&self, forecast: f64) -> f64 {
+        let Self { loss, actual, level, curve } = *self;
+        match curve {
+            Some(curve) => curve.slope(forecast - actual),
+            None => rarely(move || loss.slope(forecast, actual, level)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn values(&self, cpu: Cpu, forecasts: &[f64], losses: &mut [f64]) {
+        let Self { loss, actual, level, curve } = *self;
+        let Some(Curve { square, below, above }) = curve else {
+            return rarely(move || {
+                let score = |it: f64| if it.is_nan() { it } else { loss.value(it, actual, level) };
+                losses.iter_mut().zip(forecasts).for_each(|(out, &it)| *out = score(it));
+            });
+        };
+        sweep!(on(cpu) read(forecasts) write(losses) with(actual, square, below, above) {
+            let error = forecasts - actual;
+            losses = square * error * error + (below * error).max(above * error);
+        });
     }
 }
 
@@ -86,7 +151,7 @@ impl ErrorShape {
     pub(crate) fn value(self, residual: f64) -> f64 {
         match self {
             Self::Squared => residual * residual,
-            Self::Pinball(level) => (level * residual).max((level - 1.0) * residual),
+            Self::Pinball(level) => larger(level * residual, (level - 1.0) * residual),
         }
     }
 
@@ -97,7 +162,7 @@ impl ErrorShape {
         match self {
             Self::Squared => (residual, 1.0),
             Self::Pinball(level) => {
-                let size = residual.abs().max(floor);
+                let size = larger(residual.abs(), floor);
                 (residual + (2.0 * level - 1.0) * size, floor / size)
             }
         }
@@ -125,61 +190,46 @@ pub(crate) const LOG_MARGIN: f64 = 1e-9;
 
 impl StandardLoss {
     /// The slopes below and above the actual, if the loss is two straight lines.
-    #[inline(always)]
     pub(crate) fn sides(self, actual: f64, level: f64) -> Option<(f64, f64)> {
-        match self {
-            Self::Absolute => Some((-1.0, 1.0)),
-            Self::Pinball => Some((-level, 1.0 - level)),
-            Self::Percentage => Some((-1.0 / actual.abs(), 1.0 / actual.abs())),
-            Self::Squared | Self::Log => None,
-        }
+        let lines = self.curve(actual, level).filter(|curve| curve.square == 0.0);
+        lines.map(|curve| (curve.below, curve.above))
     }
 }
 
 impl Loss for StandardLoss {
-    #[inline(always)]
+    #[inline]
     fn value(&self, forecast: f64, actual: f64, level: f64) -> f64 {
-        let error = forecast - actual;
-        match (self, self.sides(actual, level)) {
-            (_, Some((below, above))) => (below * error).max(above * error),
-            (Self::Log, _) => {
-                let inside = forecast.clamp(LOG_MARGIN, 1.0 - LOG_MARGIN);
-                let entropy = -actual * ln(inside) - (1.0 - actual) * ln(1.0 - inside);
-                entropy + (forecast - inside) * self.slope(inside, actual, level)
-            }
-            _ => error * error,
-        }
+        let Some(curve) = self.curve(actual, level) else {
+            let inside = forecast.clamp(LOG_MARGIN, 1.0 - LOG_MARGIN);
+            let entropy = -actual * ln(inside) - (1.0 - actual) * ln(1.0 - inside);
+            return entropy + (forecast - inside) * self.slope(inside, actual, level);
+        };
+        curve.value(forecast - actual)
     }
 
-    #[inline(always)]
+    #[inline]
     fn slope(&self, forecast: f64, actual: f64, level: f64) -> f64 {
-        let error = forecast - actual;
-        match (self, self.sides(actual, level)) {
-            // Arithmetic rather than a branch, since the error's sign is a coin toss.
-            (_, Some((below, above))) => {
-                f64::from(error < 0.0) * below + f64::from(error > 0.0) * above
-            }
-            (Self::Log, _) => {
-                let inside = forecast.clamp(LOG_MARGIN, 1.0 - LOG_MARGIN);
-                (inside - actual) / (inside * (1.0 - inside))
-            }
-            _ => 2.0 * error,
-        }
+        let Some(curve) = self.curve(actual, level) else {
+            let inside = forecast.clamp(LOG_MARGIN, 1.0 - LOG_MARGIN);
+            return (inside - actual) / (inside * (1.0 - inside));
+        };
+        curve.slope(forecast - actual)
     }
 
     #[inline(always)]
-    fn values(&self, forecasts: &[f64], actual: f64, level: f64, losses: &mut [f64]) {
-        if let Some((below, above)) = self.sides(actual, level) {
-            sweep!(read(forecasts) write(losses) with(actual, below, above) {
-                losses = (below * (forecasts - actual)).max(above * (forecasts - actual));
-            });
-        } else if *self == Self::Squared {
-            sweep!(read(forecasts) write(losses) with(actual) {
-                losses = (forecasts - actual) * (forecasts - actual);
-            });
-        } else {
-            plain_values(self, forecasts, actual, level, losses);
-        }
+    fn curve(&self, actual: f64, level: f64) -> Option<Curve> {
+        let (square, below, above) = match self {
+            Self::Squared => (1.0, 0.0, 0.0),
+            Self::Absolute => (0.0, -1.0, 1.0),
+            Self::Pinball => (0.0, -level, 1.0 - level),
+            Self::Percentage => {
+                // Or the compiler would divide before it looks.
+                let share = rarely(move || 1.0 / actual.abs());
+                (0.0, -share, share)
+            }
+            Self::Log => return None,
+        };
+        Some(Curve { square, below, above })
     }
 
     #[inline(always)]

@@ -29,7 +29,7 @@ pub(crate) struct Outstanding<T> {
 
 impl<T: Default> Outstanding<T> {
     /// Opens a round. The record holds leftovers of an earlier one.
-    #[inline]
+    #[inline(always)]
     pub fn open(&mut self, round: u64) -> (Ticket, &mut T) {
         let slot = self.free.pop().unwrap_or_else(|| {
             self.slots.push(Default::default());
@@ -40,7 +40,7 @@ impl<T: Default> Outstanding<T> {
         (Ticket { round, slot }, record)
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(&self, Ticket { round, slot }: Ticket) -> Result<usize> {
         match self.slots.get(slot as usize) {
             Some((number, _)) if *number == round && round > 0 => Ok(slot as usize),
@@ -53,7 +53,7 @@ impl<T: Default> Outstanding<T> {
         self.find(ticket).map(|slot| &self.slots[slot].1)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get_mut(&mut self, ticket: Ticket) -> Result<&mut T> {
         self.find(ticket).map(|slot| &mut self.slots[slot].1)
     }
@@ -64,7 +64,7 @@ impl<T: Default> Outstanding<T> {
     }
 
     /// Frees the slot of a ticket that is known to be open.
-    #[inline]
+    #[inline(always)]
     pub fn release(&mut self, ticket: Ticket) {
         self.slots[ticket.slot as usize].0 = 0;
         self.free.push(ticket.slot);

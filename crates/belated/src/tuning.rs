@@ -57,7 +57,7 @@ pub enum Rule {
 }
 
 impl Tuning for Rule {
-    #[inline]
+    #[inline(always)]
     fn lambda(&self, history: &History) -> f64 {
         let &History { round, alpha, squared_reach, overtaking_reach, cost, gap, .. } = history;
         match *self {

@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::auto::Auto;
 use super::ridge::Ridge;
-use super::round::{Issued, MAX_VALUE, News};
+use super::round::{Issued, MAX_VALUE, News, Question, Size};
 use super::weighted::{Average, Weighted, weighted_sum};
 use super::{Guarantee, Method, Settings};
 use crate::choice::delegate;
-use crate::kernel::{self, sweep};
+use crate::kernel::{self, Cpu, sweep};
 use crate::{Loss, Result};
 
 /// Buffers that hold nothing from one call to the next.
@@ -25,11 +25,12 @@ pub(super) trait Blend {
     /// Takes in new models.
     fn grow(&mut self, models: usize) -> Result<()>;
 
-    /// Keeps the `given` forecasts in `issued`, and sets the play of each level that has any.
+    /// Keeps the forecasts in `issued`, and sets each level that has any.
     fn predict(
         &mut self,
         loss: &impl Loss,
-        given: &[f64],
+        question: &Question,
+        size: Size,
         issued: &mut Issued,
         scratch: &mut Scratch,
     );
@@ -37,7 +38,14 @@ pub(super) trait Blend {
     /// Adds the models' weights in the latest play at a level to `weights`.
     fn weights(&self, issued: &Issued, level: usize, weights: &mut [f64], scratch: &mut Scratch);
 
-    fn learn(&mut self, loss: &impl Loss, issued: &mut Issued, news: News, scratch: &mut Scratch);
+    fn learn(
+        &mut self,
+        loss: &impl Loss,
+        size: Size,
+        issued: &mut Issued,
+        news: News,
+        scratch: &mut Scratch,
+    );
 
     fn close(&mut self, _issued: &mut Issued) {}
 
@@ -49,7 +57,7 @@ pub(super) enum AnyBlend {
     Auto(Box<Auto>),
     Weighted(Box<Weighted>),
     Ridge(Box<Ridge>),
-    Average(Average),
+    Average(Box<Average>),
 }
 
 impl AnyBlend {
@@ -58,7 +66,7 @@ impl AnyBlend {
             (Some(recipe), _) => Self::Weighted(Box::new(Weighted::new(&recipe, settings.hint)?)),
             (_, Method::Auto) => Self::Auto(Box::new(Auto::new(models, settings.hint)?)),
             (_, Method::Ridge) => Self::Ridge(Box::new(Ridge::new(models, settings.penalty)?)),
-            (_, method) => Self::Average(Average::new(models, method == Method::Median)),
+            (_, method) => Self::Average(Box::new(Average::new(models, method == Method::Median))),
         })
     }
 
@@ -86,6 +94,7 @@ impl AnyBlend {
     }
 
     /// Moves each level's forecast by what capping its weights changes.
+    #[inline(never)]
     pub fn cap(&self, cap: f64, issued: &mut Issued, scratch: &mut Scratch) {
         let mut weights = std::mem::take(&mut scratch.signal);
         for index in 0..issued.levels.len() {
@@ -115,9 +124,9 @@ impl Blend for AnyBlend {
     delegate! {
         [Auto, Weighted, Ridge, Average]
         fn grow(&mut self, models: usize) -> Result<()>;
-        fn predict(&mut self, loss: &impl Loss, given: &[f64], issued: &mut Issued, scratch: &mut Scratch);
+        fn predict(&mut self, loss: &impl Loss, question: &Question, size: Size, issued: &mut Issued, scratch: &mut Scratch);
         fn weights(&self, issued: &Issued, level: usize, weights: &mut [f64], scratch: &mut Scratch);
-        fn learn(&mut self, loss: &impl Loss, issued: &mut Issued, news: News, scratch: &mut Scratch);
+        fn learn(&mut self, loss: &impl Loss, size: Size, issued: &mut Issued, news: News, scratch: &mut Scratch);
         fn close(&mut self, issued: &mut Issued);
         fn guarantee(&self, model: usize) -> Guarantee;
     }
@@ -126,18 +135,18 @@ impl Blend for AnyBlend {
 /// Copies forecasts, with NaN for those that are absent. Returns how many are present.
 #[inline]
 pub(super) fn keep_present(given: &[f64], kept: &mut [f64]) -> f64 {
-    let (zero, one, absent) = (0.0, 1.0, f64::NAN);
-    sweep!(read(given) write(kept) with(zero, one, absent) {
+    let (one, absent) = (1.0, f64::NAN);
+    sweep!(read(given) write(kept) with(one, absent) {
         let present = given.abs().simd_le(MAX_VALUE);
         kept = present.select(given, absent);
-        let count = present.select(one, zero);
+        let count = only(present, one);
     } sum(count))[0]
 }
 
 /// Limits each weight to `cap`, or to an equal share if too few models are present. The excess goes
 /// to the others in proportion to their weights, or equally if they have none.
 fn cap_weights(cap: f64, inputs: &[f64], weights: &mut [f64]) {
-    let cap = cap.max(1.0 / kernel::order::count_and_sum(inputs).0);
+    let cap = cap.max(1.0 / kernel::order::count_and_sum(Cpu::ANY, inputs).0);
     while weights.iter().any(|&weight| weight > cap) {
         let excess: f64 = weights.iter().map(|weight| (weight - cap).max(0.0)).sum();
         weights.iter_mut().for_each(|weight| *weight = weight.min(cap));

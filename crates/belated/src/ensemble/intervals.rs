@@ -8,7 +8,7 @@ use super::weighted::awake_weights;
 use crate::delay::{Delayed, Record};
 use crate::geometry::Cube;
 use crate::kernel::order::{count_and_sum, median, weighted_median};
-use crate::kernel::{self, normal_quantile};
+use crate::kernel::{self, Cpu, normal_quantile};
 use crate::optimistic::Omd;
 use crate::{Hint, Loss, Rule, StandardLoss};
 
@@ -81,7 +81,7 @@ impl Tracker {
         }
         let distances: Vec<f64> =
             issued.inputs(0).iter().map(|x| (x - issued.forecast()).abs()).collect();
-        2.0 * median(&distances, count_and_sum(&distances).0, scratch)
+        2.0 * median(Cpu::ANY, &distances, count_and_sum(Cpu::ANY, &distances).0, scratch)
     }
 
     pub fn predict(&mut self, issued: &mut Issued, scratch: &mut Vec<f64>) {
@@ -115,7 +115,7 @@ impl Tracker {
             news.change(&pinball, |actual| pinball.slope(end, actual, level))
         }));
         kernel::scale(gradient, f64::from(tracking.has_width));
-        step.learner.arrive(&mut tracking.record, gradient, news.is_final);
+        step.learner.arrive(Cpu::ANY, &mut tracking.record, gradient, news.is_final);
         if news.previous.is_none() {
             // One wild actual must not widen the intervals for long.
             let limit = if step.errors > 0.0 { REACH * step.errors / step.count } else { error };
@@ -157,11 +157,17 @@ pub(super) fn borrow(
             scratch.values.extend(ends.iter().zip(issued.inputs(0)).map(distance));
             scratch.more.resize(models, 0.0);
             awake_weights(&positive, &scratch.values, &mut scratch.more);
-            let any = count_and_sum(&scratch.values).0 > 0.0;
+            let any = count_and_sum(Cpu::ANY, &scratch.values).0 > 0.0;
             any.then(|| {
                 forecast
-                    + weighted_median(&scratch.values, &scratch.more, 1.0, &mut scratch.order)
-                        .value()
+                    + weighted_median(
+                        Cpu::ANY,
+                        &scratch.values,
+                        &scratch.more,
+                        1.0,
+                        &mut scratch.order,
+                    )
+                    .value()
             })
         });
         if let (Some(low), Some(high)) = (low, high) {

@@ -21,12 +21,12 @@ pub use scoreboard::{Coverage, Scoreboard, Tally, averages};
 pub use settings::{Method, Settings};
 
 use crate::error::require;
-use crate::kernel::{self, sweep};
+use crate::kernel::{self, inlined, sweep};
 use crate::outstanding::{Outstanding, Ticket};
 use crate::{Error, Loss, Result, StandardLoss};
 use blend::{AnyBlend, Blend, Scratch};
 use intervals::Tracker;
-use round::News;
+use round::{News, Size};
 
 /// Combines several models' forecasts of one series, and learns from actuals that come late, out of
 /// order, revised, or never.
@@ -49,8 +49,7 @@ use round::News;
 pub struct Ensemble<L = StandardLoss> {
     loss: L,
     settings: Settings,
-    /// Made at the first round, so that nothing in it depends on later models.
-    blend: Option<AnyBlend>,
+    blend: AnyBlend,
     tracker: Option<Tracker>,
     scoreboard: Option<Scoreboard>,
     open: Outstanding<Issued>,
@@ -84,7 +83,7 @@ impl<L: Loss> Ensemble<L> {
         settings.validate()?;
         Ok(Self {
             loss,
-            blend: None,
+            blend: AnyBlend::Average(Box::default()),
             tracker: Tracker::new(&settings.coverages),
             settings,
             scoreboard: None,
@@ -97,8 +96,9 @@ impl<L: Loss> Ensemble<L> {
 
     /// Also keeps a [`Scoreboard`] of every model's loss.
     #[must_use]
-    pub fn with_scoreboard(self) -> Self {
-        Self { scoreboard: Some(self.scoreboard.unwrap_or_default()), ..self }
+    pub fn with_scoreboard(mut self) -> Self {
+        self.scoreboard.get_or_insert_default().grow(self.moves.len());
+        self
     }
 
     /// The losses so far, if they are kept.
@@ -114,53 +114,63 @@ impl<L: Loss> Ensemble<L> {
     /// Combines the forecasts of one target.
     #[inline]
     pub fn predict(&mut self, question: &Question) -> Result<(Ticket, &Issued)> {
-        let models = question.validate(self.models(), self.loss.domain())?;
-        if self.tracker.is_some() && question.levels.len() > 1 {
+        let size = question.size(self.models());
+        let ticket = size.specialise(inlined!(|size| self.issue(question, size)))?;
+        Ok((ticket, self.open.leftover(ticket)))
+    }
+
+    #[inline(always)]
+    fn issue(&mut self, question: &Question, size: Size) -> Result<Ticket> {
+        question.validate(size, self.loss.domain())?;
+        if self.tracker.is_some() && size.levels > 1 {
             return Err(Error::Incompatible(
                 "intervals are tracked for point forecasts, not quantiles",
             ));
         }
-        let blend = match &mut self.blend {
-            Some(blend) if models > self.moves.len() => blend.grow(models).map(|()| blend)?,
-            Some(blend) => blend,
-            empty => empty.insert(AnyBlend::new(&self.settings, models)?),
-        };
-        kernel::resize(&mut self.moves, models);
+        if size.models > self.models() {
+            self.admit(size.models)?;
+        }
         self.rounds += 1;
+        let Self { loss, blend, scratch, .. } = self;
         let (ticket, issued) = self.open.open(self.rounds);
         (issued.models, issued.step, issued.actual, issued.moved) =
-            (models, question.step, None, false);
-        issued.levels.clear();
-        issued.levels.extend(question.levels.iter().enumerate().map(|(index, &level)| {
-            let weight = question.weights.get(index).copied().unwrap_or(1.0);
-            Level { level, weight, forecast: f64::NAN, play: f64::NAN, median: f64::NAN }
-        }));
-        kernel::resize(&mut issued.forecasts, question.forecasts.len());
+            (size.models, question.step, None, false);
         issued.intervals.clear();
+        kernel::resize(&mut issued.forecasts, size.levels * size.models);
+        for (index, level) in kernel::resize(&mut issued.levels, size.levels).iter_mut().enumerate()
+        {
+            let weight = question.weights.get(index).copied().unwrap_or(1.0);
+            *level = Level::new(question.levels[index], weight);
+        }
 
-        let scratch = &mut self.scratch;
-        if let AnyBlend::Auto(auto) = blend {
-            auto.consult(question.advice);
-        }
-        blend.predict(&self.loss, question.forecasts, issued, scratch);
-        // A method sets the forecast itself only where it differs from the play.
-        for level in issued.levels.iter_mut().filter(|level| level.forecast.is_nan()) {
-            level.forecast = level.play;
-        }
+        blend.predict(loss, question, size, issued, scratch);
         if let Some(cap) = self.settings.max_weight {
             blend.cap(cap, issued, scratch);
         }
-        if issued.levels.len() > 1 {
+        if size.levels > 1 {
             uncross(issued, &mut scratch.values);
         }
         if let Some(tracker) = &mut self.tracker {
             tracker.predict(issued, &mut scratch.values);
         } else if !question.coverages.is_empty() {
-            let mut weights = vec![0.0; models];
+            let mut weights = vec![0.0; size.models];
             blend.capped_weights(self.settings.max_weight, issued, 0, &mut weights, scratch);
             intervals::borrow(question, &weights, issued, scratch);
         }
-        Ok((ticket, issued))
+        Ok(ticket)
+    }
+
+    /// Takes in new models. The method is made anew at the first round, so that nothing in it
+    /// depends on later ones.
+    #[cold]
+    fn admit(&mut self, models: usize) -> Result<()> {
+        match self.models() {
+            0 => self.blend = AnyBlend::new(&self.settings, models)?,
+            _ => self.blend.grow(models)?,
+        }
+        self.moves.resize(models, 0.0);
+        self.scoreboard.iter_mut().for_each(|scoreboard| scoreboard.grow(models));
+        Ok(())
     }
 
     /// An open round.
@@ -174,8 +184,7 @@ impl<L: Loss> Ensemble<L> {
     /// sum of the models' forecasts plus the correction.
     pub fn explain(&mut self, ticket: Ticket, level: usize, weights: &mut Vec<f64>) -> Result<f64> {
         let issued = self.open.get(ticket)?;
-        let (Some(blend), Some(Level { forecast, .. })) = (&self.blend, issued.levels.get(level))
-        else {
+        let Some(Level { forecast, .. }) = issued.levels.get(level) else {
             return Err(Error::Incompatible("the round has no such level"));
         };
         if ticket.round() != self.rounds {
@@ -186,7 +195,13 @@ impl<L: Loss> Ensemble<L> {
         if forecast.is_nan() {
             return Ok(f64::NAN);
         }
-        blend.capped_weights(self.settings.max_weight, issued, level, weights, &mut self.scratch);
+        self.blend.capped_weights(
+            self.settings.max_weight,
+            issued,
+            level,
+            weights,
+            &mut self.scratch,
+        );
         let is_plain = !issued.moved && self.settings.method != Method::Auto;
         Ok(if is_plain {
             0.0
@@ -217,9 +232,7 @@ impl<L: Loss> Ensemble<L> {
     /// Forgets a round, whether or not its actual came.
     pub fn close(&mut self, ticket: Ticket) -> Result<()> {
         let issued = self.open.get_mut(ticket)?;
-        if let Some(blend) = &mut self.blend {
-            blend.close(issued);
-        }
+        self.blend.close(issued);
         if let Some(tracker) = &mut self.tracker {
             tracker.close(issued);
         }
@@ -229,7 +242,7 @@ impl<L: Loss> Ensemble<L> {
 
     #[inline]
     fn learn(&mut self, ticket: Ticket, actual: f64, revises: bool, is_final: bool) -> Result<()> {
-        let Self { loss, scratch, .. } = self;
+        let Self { loss, blend, scoreboard, scratch, .. } = self;
         let issued = self.open.get_mut(ticket)?;
         let (least, greatest) = loss.domain();
         let valid = is_present(actual) && (least..=greatest).contains(&actual);
@@ -240,18 +253,21 @@ impl<L: Loss> Ensemble<L> {
             (previous, _) if previous == Some(actual) => return Ok(()),
             _ => {}
         }
-        let news = News { actual, previous: issued.actual.replace(actual), is_final };
-        if let Some(blend) = &mut self.blend {
-            blend.learn(loss, issued, news, scratch);
-        }
+        let previous = issued.actual.replace(actual);
+        let size = Size { joined: self.moves.len(), is_revised: revises, ..issued.size() };
+        size.specialise(inlined!(|size: Size| {
+            let news = News { actual, previous: previous.filter(|_| size.is_revised), is_final };
+            blend.learn(loss, size, issued, news, scratch);
+            if let Some(scoreboard) = scoreboard {
+                scoreboard.record(loss, size, issued, news, scratch);
+            }
+        }));
+        let news = News { actual, previous, is_final };
         if issued.moved {
             charge_moves(loss, issued, news, &mut self.moves);
         }
         if let Some(tracker) = &mut self.tracker {
             tracker.learn(issued, news, &mut scratch.values);
-        }
-        if let Some(scoreboard) = &mut self.scoreboard {
-            scoreboard.record(loss, issued, news, scratch);
         }
         Ok(())
     }
@@ -259,7 +275,7 @@ impl<L: Loss> Ensemble<L> {
     /// The guarantee against the model in this position, if there is one.
     pub fn guarantee(&self, model: usize) -> Option<Guarantee> {
         let moves = *self.moves.get(model)?;
-        let guarantee = self.blend.as_ref()?.guarantee(model).charged(moves);
+        let guarantee = self.blend.guarantee(model).charged(moves);
         let bound = guarantee.bound.filter(|_| self.settings.max_weight.is_none());
         Some(Guarantee { bound, ..guarantee })
     }
@@ -268,7 +284,7 @@ impl<L: Loss> Ensemble<L> {
     /// reads its pool saves that work.
     #[inline]
     pub fn set_teaching(&mut self, teaches: bool) {
-        if let Some(AnyBlend::Auto(auto)) = &mut self.blend {
+        if let AnyBlend::Auto(auto) = &mut self.blend {
             auto.set_teaching(teaches);
         }
     }
@@ -277,7 +293,7 @@ impl<L: Loss> Ensemble<L> {
     /// in each position.
     #[inline]
     pub fn teach(&mut self, pool: &mut Pool, models: &[u32]) {
-        if let Some(AnyBlend::Auto(auto)) = &mut self.blend {
+        if let AnyBlend::Auto(auto) = &mut self.blend {
             auto.teach(pool, models);
         }
     }

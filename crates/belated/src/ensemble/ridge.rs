@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Guarantee;
 use super::blend::{Blend, Scratch, keep_present};
-use super::round::{Issued, News};
+use super::round::{Issued, News, Question, Size};
 use super::weighted::Regrets;
 use crate::error::require;
 use crate::kernel::order::count_and_sum;
-use crate::kernel::{self, sweep};
+use crate::kernel::{self, Cpu, sweep};
 use crate::{ErrorShape, Loss, Result};
 
 /// Ridge's time and memory grow with the square of the number of models.
@@ -53,14 +53,14 @@ impl Ridge {
 
     /// Writes the mean and each model's distance from it, zero for the absent; returns the mean.
     fn features(&self, inputs: &[f64], features: &mut Vec<f64>) -> f64 {
-        let (count, sum) = count_and_sum(inputs);
-        let (mean, zero) = (sum / count, 0.0);
+        let (count, sum) = count_and_sum(Cpu::ANY, inputs);
+        let mean = sum / count;
         features.clear();
         features.resize(self.moments.len(), 0.0);
         features[0] = mean;
         let distances = &mut features[1..];
-        sweep!(read(inputs) write(distances) with(mean, zero) {
-            distances = inputs.is_nan().select(zero, inputs - mean);
+        sweep!(read(inputs) write(distances) with(mean) {
+            distances = where_present(inputs, inputs - mean);
         });
         mean
     }
@@ -112,10 +112,12 @@ impl Blend for Ridge {
         Ok(())
     }
 
+    #[inline(never)]
     fn predict(
         &mut self,
         loss: &impl Loss,
-        given: &[f64],
+        question: &Question,
+        size: Size,
         issued: &mut Issued,
         scratch: &mut Scratch,
     ) {
@@ -123,13 +125,17 @@ impl Blend for Ridge {
             self.solve();
         }
         let (least, greatest) = loss.domain();
-        let rows = given.chunks(issued.models).zip(issued.forecasts.chunks_mut(issued.models));
+        let rows =
+            question.forecasts.chunks(size.models).zip(issued.forecasts.chunks_mut(size.models));
         for (level, (given, kept)) in issued.levels.iter_mut().zip(rows) {
             if keep_present(given, kept) > 0.0 {
                 let mean = self.features(kept, &mut scratch.values);
                 let fitted = mean + kernel::dot(&self.coefficients, &scratch.values);
-                level.play =
-                    if super::is_present(fitted) { fitted.clamp(least, greatest) } else { mean };
+                level.set(if super::is_present(fitted) {
+                    fitted.clamp(least, greatest)
+                } else {
+                    mean
+                });
                 issued.moved |= level.play != fitted;
             }
         }
@@ -144,7 +150,15 @@ impl Blend for Ridge {
         present().for_each(|model| weights[model] = own[model] + share);
     }
 
-    fn learn(&mut self, loss: &impl Loss, issued: &mut Issued, news: News, scratch: &mut Scratch) {
+    #[inline(never)]
+    fn learn(
+        &mut self,
+        loss: &impl Loss,
+        _: Size,
+        issued: &mut Issued,
+        news: News,
+        scratch: &mut Scratch,
+    ) {
         self.regrets.learn(loss, issued, news, scratch);
         if news.previous.is_none() {
             issued.notes.clear();

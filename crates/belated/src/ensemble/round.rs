@@ -6,6 +6,7 @@ use super::Advice;
 use super::settings::check_increasing;
 use crate::delay::Record;
 use crate::error::{check_entries, check_length, require};
+use crate::kernel::{self, Cpu, inlined};
 use crate::{Error, Result};
 
 /// The largest forecast or actual. Squared errors are squared again in a certificate, and must stay
@@ -55,17 +56,22 @@ impl<'a> Question<'a> {
         Self { forecasts, levels, weights: &[], step: 0, coverages: &[], ends: &[], advice: None }
     }
 
-    /// Checks the question, given the models known so far, and returns its number of models.
-    #[inline]
-    pub(super) fn validate(&self, known: usize, (least, greatest): (f64, f64)) -> Result<usize> {
-        let levels = self.levels.len();
+    /// Its size, given the models known so far, if it is valid.
+    #[inline(always)]
+    pub(super) fn size(&self, known: usize) -> Size {
+        let (levels, found) = (self.levels.len(), self.forecasts.len());
+        let models =
+            if found == known * levels { known } else { (found / levels.max(1)).max(known) }.max(1);
+        Size::new(levels, models)
+    }
+
+    #[inline(always)]
+    pub(super) fn validate(&self, size: Size, (least, greatest): (f64, f64)) -> Result<()> {
+        let Size { levels, models, .. } = size;
         let name = "the number of levels";
         require((1..=MAX_LEVELS).contains(&levels), name, levels as f64, "from 1 to 1,000")?;
-        check_increasing("levels", self.levels)?;
-        let found = self.forecasts.len();
-        let models =
-            if found == known * levels { known } else { (found / levels).max(known) }.max(1);
-        check_length("list of forecasts", found, models * levels)?;
+        check_increasing("levels", &self.levels[..levels])?;
+        check_length("list of forecasts", self.forecasts.len(), models * levels)?;
         require(models <= MAX_MODELS, "the number of models", models as f64, "at most 20,000")?;
         if !self.weights.is_empty() {
             check_length("list of weights", self.weights.len(), levels)?;
@@ -89,7 +95,46 @@ impl<'a> Question<'a> {
                 2 * self.coverages.len() * models,
             )?;
         }
-        Ok(models)
+        Ok(())
+    }
+}
+
+/// What is known of a round when its code is compiled. It is passed by value, so that the compiler
+/// can see it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Size {
+    pub cpu: Cpu,
+    pub levels: usize,
+    pub models: usize,
+    /// The models that have joined by now, which is more if some came after the round.
+    pub joined: usize,
+    /// Whether its actual is being revised.
+    pub is_revised: bool,
+}
+
+impl Size {
+    #[inline(always)]
+    fn new(levels: usize, models: usize) -> Self {
+        Self { cpu: Cpu::ANY, levels, models, joined: models, is_revised: false }
+    }
+
+    /// Runs `work` in a copy that is compiled for this size, if it is a usual one.
+    #[inline(always)]
+    pub fn specialise<R>(&self, mut work: impl FnMut(Self) -> R) -> R {
+        let is_usual = self.levels == 1 && self.models == self.joined && !self.is_revised;
+        kernel::unrolled(
+            if is_usual { self.models } else { 0 },
+            inlined!(move |cpu, fixed| match fixed {
+                Some(models) => work(Self { cpu, ..Self::new(1, models) }),
+                None => work(Self { cpu, ..*self }),
+            }),
+        )
+    }
+
+    /// Where a level stands among numbers that are laid out as the forecasts are.
+    #[inline(always)]
+    pub fn span(self, level: usize) -> std::ops::Range<usize> {
+        level * self.models..level * self.models + self.models
     }
 }
 
@@ -106,6 +151,19 @@ pub struct Level {
     pub(super) play: f64,
     /// The models' median if the method worked it out, or else NaN.
     pub(super) median: f64,
+}
+
+impl Level {
+    #[inline(always)]
+    pub(super) fn new(level: f64, weight: f64) -> Self {
+        Self { level, weight, forecast: f64::NAN, play: f64::NAN, median: f64::NAN }
+    }
+
+    /// Issues the method's own forecast as it is.
+    #[inline(always)]
+    pub(super) fn set(&mut self, play: f64) {
+        (self.play, self.forecast) = (play, play);
+    }
 }
 
 /// An interval around a point forecast.
@@ -150,13 +208,23 @@ impl Issued {
     /// The models' forecasts at the level of this index, with NaN for absent ones.
     #[inline(always)]
     pub fn inputs(&self, level: usize) -> &[f64] {
-        &self.forecasts[level * self.models..][..self.models]
+        &self.forecasts[self.size().span(level)]
+    }
+
+    #[inline(always)]
+    pub(super) fn size(&self) -> Size {
+        Size::new(self.levels.len(), self.models)
+    }
+
+    /// The level of this index, if it has a forecast.
+    #[inline(always)]
+    pub(super) fn answer(&self, index: usize) -> Option<&Level> {
+        Some(&self.levels[index]).filter(|level| !level.play.is_nan())
     }
 
     /// The levels that have a forecast, each with its index.
-    #[inline(always)]
     pub(super) fn answered(&self) -> impl Iterator<Item = (usize, &Level)> {
-        self.levels.iter().enumerate().filter(|(_, level)| !level.play.is_nan())
+        (0..self.levels.len()).filter_map(|index| Some((index, self.answer(index)?)))
     }
 }
 
@@ -171,17 +239,15 @@ pub(super) struct News {
 }
 
 impl News {
-    /// Each actual that the loss scores, with 1 to add it or -1 to take it back.
+    /// Visits each actual that the loss scores, with 1 to add it or -1 to take it back.
     #[inline(always)]
-    pub fn signed(self, loss: &impl crate::Loss) -> impl Iterator<Item = (f64, f64)> {
-        let mut both = (Some(self.actual), self.previous);
-        std::iter::from_fn(
-            #[inline(always)]
-            move || match both.0.take().filter(|&new| loss.scores(new)) {
-                Some(new) => Some((new, 1.0)),
-                None => Some((both.1.take().filter(|&old| loss.scores(old))?, -1.0)),
-            },
-        )
+    pub fn each(self, loss: &impl crate::Loss, mut visit: impl FnMut(f64, f64)) {
+        let versions = [(self.actual, 1.0), (self.previous.unwrap_or_default(), -1.0)];
+        for &(actual, sign) in &versions[..1 + usize::from(self.previous.is_some())] {
+            if loss.scores(actual) {
+                visit(actual, sign);
+            }
+        }
     }
 
     /// What the news changes in a function of the actual that is zero where the loss scores none.

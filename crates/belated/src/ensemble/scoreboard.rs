@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::blend::Scratch;
-use super::round::{Interval, Issued, Level, News};
+use super::round::{Interval, Issued, Level, News, Size};
 use crate::Loss;
 use crate::kernel::order::{count_and_sum, median};
-use crate::kernel::{self, sweep};
+use crate::kernel::{self, Cpu, inlined, sweep};
+use crate::loss::Scorer;
 
 /// A rival's total loss and the ensemble's, over the rows where both have a forecast.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -72,74 +73,79 @@ pub struct Scoreboard {
 }
 
 impl Scoreboard {
+    pub(super) fn grow(&mut self, models: usize) {
+        for totals in [&mut self.rows, &mut self.theirs, &mut self.ours] {
+            totals.resize(models, 0.0);
+        }
+    }
+
     /// Against the model in this position.
     pub fn model(&self, model: usize) -> Tally {
         let tally = |&rows| Tally { rows, theirs: self.theirs[model], ours: self.ours[model] };
         self.rows.get(model).map(tally).unwrap_or_default()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn record(
         &mut self,
         loss: &impl Loss,
+        size: Size,
         issued: &Issued,
         news: News,
         scratch: &mut Scratch,
     ) {
-        kernel::vectorised(
-            #[inline(always)]
-            || {
-                if self.rows.len() < issued.models {
-                    for totals in [&mut self.rows, &mut self.theirs, &mut self.ours] {
-                        totals.resize(issued.models, 0.0);
-                    }
+        news.each(
+            loss,
+            inlined!(|actual, sign| {
+                for index in 0..size.levels {
+                    let Some(level) = issued.answer(index) else { continue };
+                    let inputs = &issued.forecasts[size.span(index)];
+                    let scorer = Scorer::new(loss, actual, level.level);
+                    self.record_level(size.cpu, &scorer, level, inputs, sign, scratch);
                 }
-                kernel::resize(&mut scratch.more, issued.models);
-                for (actual, sign) in news.signed(loss) {
-                    for (index, level) in issued.answered() {
-                        self.record_level(loss, level, issued.inputs(index), actual, sign, scratch);
-                    }
-                    for Interval { coverage, low, high } in
-                        issued.intervals.iter().copied().chain(mirrored(issued))
-                    {
-                        let hits = sign * f64::from(low <= actual && actual <= high);
-                        Coverage {
-                            nominal: coverage,
-                            intervals: sign,
-                            hits,
-                            width: sign * (high - low),
-                        }
-                        .add_to(&mut self.coverages);
-                    }
+                if size.levels > 1 || !issued.intervals.is_empty() {
+                    self.record_intervals(issued, actual, sign);
                 }
-            },
-        )
+            }),
+        );
+    }
+
+    #[inline(never)]
+    fn record_intervals(&mut self, issued: &Issued, actual: f64, sign: f64) {
+        for Interval { coverage, low, high } in
+            issued.intervals.iter().copied().chain(mirrored(issued))
+        {
+            let (hits, width) =
+                (sign * f64::from(low <= actual && actual <= high), sign * (high - low));
+            Coverage { nominal: coverage, intervals: sign, hits, width }
+                .add_to(&mut self.coverages);
+        }
     }
 
     #[inline(always)]
     fn record_level(
         &mut self,
-        loss: &impl Loss,
+        cpu: Cpu,
+        scorer: &Scorer<impl Loss>,
         level: &Level,
         inputs: &[f64],
-        actual: f64,
         sign: f64,
         scratch: &mut Scratch,
     ) {
-        let (weight, zero) = (sign * level.weight, 0.0);
-        let score = |forecast| weight * loss.value(forecast, actual, level.level);
+        let weight = sign * level.weight;
+        let score = inlined!(|forecast| weight * scorer.value(forecast));
         let own = score(level.forecast);
-        loss.values(inputs, actual, level.level, &mut scratch.more);
-        let (Self { rows, theirs, ours, .. }, losses) = (&mut *self, &scratch.more);
-        sweep!(read(inputs, losses) write(rows, theirs, ours) with(weight, own, zero) {
-            let absent = inputs.is_nan();
-            rows += absent.select(zero, weight);
-            theirs += absent.select(zero, weight * losses);
-            ours += absent.select(zero, own);
+        let losses = kernel::resize(&mut scratch.more, inputs.len());
+        scorer.values(cpu, inputs, losses);
+        let Self { rows, theirs, ours, .. } = &mut *self;
+        sweep!(on(cpu) read(inputs, losses) write(rows, theirs, ours) with(weight, own) {
+            rows += where_present(inputs, weight);
+            theirs += where_present(inputs, weight * losses);
+            ours += where_present(inputs, own);
         });
-        let (count, sum) = count_and_sum(inputs);
+        let (count, sum) = count_and_sum(cpu, inputs);
         let middle = if level.median.is_nan() {
-            median(inputs, count, &mut scratch.values)
+            median(cpu, inputs, count, &mut scratch.values)
         } else {
             level.median
         };
@@ -150,8 +156,8 @@ impl Scoreboard {
 
 /// The mean and the median of the forecasts that are not NaN, as a [`Scoreboard`] takes them.
 pub fn averages(forecasts: &[f64], scratch: &mut Vec<f64>) -> Option<[f64; 2]> {
-    let (count, sum) = count_and_sum(forecasts);
-    (count > 0.0).then(|| [sum / count, median(forecasts, count, scratch)])
+    let (count, sum) = count_and_sum(Cpu::ANY, forecasts);
+    (count > 0.0).then(|| [sum / count, median(Cpu::ANY, forecasts, count, scratch)])
 }
 
 /// The intervals between the levels `q` and `1 - q` of a round.

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Ball, Cube, Cuboid, DualNorm, Entropy, Geometry, Mirror, PNorm, Simplex};
 use crate::choice::delegate;
+use crate::kernel::Cpu;
 
 /// Any of the built-in geometries.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +25,7 @@ macro_rules! each {
 impl DualNorm for AnyGeometry {
     each! {
         fn dual_norm(&self, v: &[f64]) -> f64;
+        fn dual_norm_on(&self, cpu: Cpu, v: &[f64]) -> f64;
         fn subgradient(&self, v: &mut [f64]);
     }
 }
@@ -38,6 +40,7 @@ impl Geometry for AnyGeometry {
         fn contains(&self, x: &[f64]) -> bool;
         fn is_simplex(&self) -> bool;
         fn minimise(&self, theta: &[f64], lambda: f64, x: &mut [f64]) -> f64;
+        fn minimise_on(&self, cpu: Cpu, theta: &[f64], lambda: f64, x: &mut [f64], needs_regulariser: bool) -> f64;
     }
 }
 

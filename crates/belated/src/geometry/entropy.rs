@@ -1,12 +1,14 @@
 //! Probability vectors under relative entropy: exponential weights.
 
+use std::f64::consts::LN_2;
+
 use serde::{Deserialize, Serialize};
 
 use super::euclidean::finite_reciprocal;
 use super::{DualNorm, Geometry, Mirror, on_simplex};
 use crate::Result;
 use crate::error::{check_entries, dimension};
-use crate::kernel::{self, UNDERFLOW, exp, ln, sweep};
+use crate::kernel::{self, Cpu, UNDERFLOW, exp, exp2, larger, ln, sweep};
 
 /// The simplex with `ψ(x) = Σ x ln(x / prior)`. Gradients are measured in the maximum norm.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,10 +45,14 @@ impl Entropy {
 }
 
 impl DualNorm for Entropy {
-    #[inline(always)]
     fn dual_norm(&self, v: &[f64]) -> f64 {
-        let (low, high) = kernel::range(v);
-        if self.centred { 0.5 * (high - low) } else { high.max(-low) }
+        self.dual_norm_on(Cpu::ANY, v)
+    }
+
+    #[inline(always)]
+    fn dual_norm_on(&self, cpu: Cpu, v: &[f64]) -> f64 {
+        let (low, high) = cpu.range(v);
+        if self.centred { 0.5 * (high - low) } else { larger(high, -low) }
     }
 
     fn subgradient(&self, v: &mut [f64]) {
@@ -80,6 +86,7 @@ impl Geometry for Entropy {
         -ln(kernel::range(&self.prior).0)
     }
 
+    #[inline(always)]
     fn diameter(&self) -> f64 {
         2.0
     }
@@ -92,16 +99,29 @@ impl Geometry for Entropy {
         true
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn minimise(&self, theta: &[f64], lambda: f64, x: &mut [f64]) -> f64 {
-        let (least, rate, prior) = (kernel::range(theta).0, finite_reciprocal(lambda), &self.prior);
-        let [total, tilt] = sweep!(read(theta, prior) write(x) with(least, rate) {
-            let exponent = ((least - theta) * rate).max(UNDERFLOW);
-            x = prior * exp(exponent);
+        self.minimise_on(Cpu::ANY, theta, lambda, x, true)
+    }
+
+    #[inline(always)]
+    fn minimise_on(
+        &self,
+        cpu: Cpu,
+        theta: &[f64],
+        lambda: f64,
+        x: &mut [f64],
+        needs_regulariser: bool,
+    ) -> f64 {
+        let (least, rate, prior) =
+            (cpu.least(theta), finite_reciprocal(lambda * LN_2), &self.prior);
+        let [total, tilt] = sweep!(on(cpu) read(theta, prior) write(x) with(least, rate) {
+            let exponent = ((least - theta) * rate).max(2.0 * UNDERFLOW);
+            x = prior * exp2(exponent);
             let tilt = x * exponent;
         } sum(x, tilt));
-        kernel::normalise(x, total);
-        tilt / total - ln(total)
+        cpu.normalise(x, total);
+        if needs_regulariser { LN_2 * tilt / total - ln(total) } else { 0.0 }
     }
 }
 

@@ -169,8 +169,9 @@ impl Geometry for Cube {
 }
 
 /// `1 / lambda`, kept finite so that zero times it is zero.
+#[inline(always)]
 pub(super) fn finite_reciprocal(lambda: f64) -> f64 {
-    (1.0 / lambda).min(f64::MAX)
+    kernel::smaller(1.0 / lambda, f64::MAX)
 }
 
 impl DualNorm for Simplex {

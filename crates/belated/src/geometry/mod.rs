@@ -28,7 +28,7 @@ pub use euclidean::{Ball, Cube, Simplex};
 pub use norm::{DualNorm, Euclidean};
 pub use pnorm::PNorm;
 
-use crate::kernel::sweep;
+use crate::kernel::{Cpu, sweep};
 
 /// What follow-the-regularised-leader needs of a domain.
 pub trait Geometry: DualNorm {
@@ -62,6 +62,21 @@ pub trait Geometry: DualNorm {
     /// With `lambda = 0` it is the minimiser of `<theta, x>` that has the least `ψ`, or the centre
     /// where an unbounded domain has none.
     fn minimise(&self, theta: &[f64], lambda: f64, x: &mut [f64]) -> f64;
+
+    /// [`minimise`](Self::minimise), for the built-in geometries to compile into their caller. Unless
+    /// it `needs_regulariser`, the result may be anything.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn minimise_on(
+        &self,
+        _: Cpu,
+        theta: &[f64],
+        lambda: f64,
+        x: &mut [f64],
+        _needs_regulariser: bool,
+    ) -> f64 {
+        self.minimise(theta, lambda, x)
+    }
 }
 
 /// What mirror descent needs besides.

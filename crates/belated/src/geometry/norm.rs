@@ -1,6 +1,6 @@
 //! The norms in which gradients and the errors of hints are measured.
 
-use crate::kernel::{self, sweep};
+use crate::kernel::{self, Cpu};
 
 /// The dual norm of a geometry.
 pub trait DualNorm {
@@ -15,12 +15,11 @@ pub trait DualNorm {
         kernel::scale(v, if length > 0.0 { 1.0 / length } else { 0.0 });
     }
 
-    /// Adds `a + b` to `total` and returns the norm of the result. Override it to do both in one
-    /// pass.
+    /// [`dual_norm`](Self::dual_norm), for the built-in norms to compile into their caller.
+    #[doc(hidden)]
     #[inline(always)]
-    fn accumulate(&self, total: &mut [f64], a: &[f64], b: &[f64]) -> f64 {
-        sweep!(read(a, b) write(total) { total += a + b; });
-        self.dual_norm(total)
+    fn dual_norm_on(&self, _: Cpu, v: &[f64]) -> f64 {
+        self.dual_norm(v)
     }
 }
 
@@ -35,11 +34,7 @@ impl DualNorm for Euclidean {
     }
 
     #[inline(always)]
-    fn accumulate(&self, total: &mut [f64], a: &[f64], b: &[f64]) -> f64 {
-        let [square] = sweep!(read(a, b) write(total) {
-            total += a + b;
-            let square = total * total;
-        } sum(square));
-        square.sqrt()
+    fn dual_norm_on(&self, cpu: Cpu, v: &[f64]) -> f64 {
+        cpu.dot(v, v).sqrt()
     }
 }

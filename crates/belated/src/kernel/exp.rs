@@ -1,45 +1,55 @@
 //! A vector `exp` with the same bits on every processor.
 
+use std::f64::consts::LOG2_E;
+
 use fearless_simd::{Simd, f64x4, prelude::*};
+
+use super::only;
 
 /// Below this, [`exp`] is exactly zero. It keeps weights, and their products, out of the slow
 /// subnormal range.
 pub(crate) const UNDERFLOW: f64 = -600.0;
 
-/// `e^x` for `x <= 700`, to within a few units in the last place.
+/// `e^x` for `x <= 700`. It errs about as much as rounding `x` does.
 #[inline(always)]
 pub(crate) fn exp<S: Simd>(x: f64x4<S>) -> f64x4<S> {
+    exp2(x * LOG2_E)
+}
+
+/// `2^x` for `x <= 1000`, to within a few units in the last place.
+#[inline(always)]
+pub(crate) fn exp2<S: Simd>(x: f64x4<S>) -> f64x4<S> {
     // Adding 1.5 * 2^52 rounds to an integer and leaves it in the low bits.
     const ROUNDER: f64 = 6_755_399_441_055_744.0;
-    // ln 2 in two parts, the first short enough that its products are exact.
-    const LN2_HIGH: f64 = 0.693_145_751_953_125;
-    const LN2_LOW: f64 = 1.428_606_820_309_417_3e-6;
-    const TAYLOR: [f64; 14] = {
-        let (mut terms, mut n) = ([1.0; 14], 1);
-        while n < 14 {
-            terms[n] = terms[n - 1] / n as f64;
-            n += 1;
-        }
-        terms
-    };
+    // Taylor's series of 2^r, economised for |r| <= 1/2.
+    #[allow(clippy::approx_constant)]
+    const TERMS: [f64; 11] = [
+        1.0,
+        0.6931471805599462,
+        0.24022650695910097,
+        0.05550410866465165,
+        0.009618129107606887,
+        0.001333355820079878,
+        0.00015403530441738847,
+        1.5252672922171308e-05,
+        1.3215442586429446e-06,
+        1.020590594966105e-07,
+        7.0725862145606216e-09,
+    ];
 
-    let alive = x.simd_gt(UNDERFLOW);
-    let x = x.max(UNDERFLOW);
-    let shifted = x * std::f64::consts::LOG2_E + (ROUNDER + 1023.0);
-    let k = shifted - (ROUNDER + 1023.0);
-    let r = x - k * LN2_HIGH - k * LN2_LOW;
+    let shifted = x + (ROUNDER + 1023.0);
+    let r = x - (shifted - (ROUNDER + 1023.0));
 
     // Estrin's scheme: a tree of products is shallower than Horner's chain.
     let r2 = r * r;
     let r4 = r2 * r2;
-    let low = (r * TAYLOR[1] + TAYLOR[0]) + (r * TAYLOR[3] + TAYLOR[2]) * r2;
-    let middle = (r * TAYLOR[5] + TAYLOR[4]) + (r * TAYLOR[7] + TAYLOR[6]) * r2;
-    let high = (r * TAYLOR[9] + TAYLOR[8]) + (r * TAYLOR[11] + TAYLOR[10]) * r2;
-    let top = r * TAYLOR[13] + TAYLOR[12];
-    let series = (low + middle * r4) + (high + top * r4) * (r4 * r4);
+    let low = (r * TERMS[1] + TERMS[0]) + (r * TERMS[3] + TERMS[2]) * r2;
+    let middle = (r * TERMS[5] + TERMS[4]) + (r * TERMS[7] + TERMS[6]) * r2;
+    let high = (r * TERMS[9] + TERMS[8]) + r2 * TERMS[10];
+    let series = low + (middle + high * r4) * r4;
 
     let power_of_two = f64x4::from_bits(shifted.to_bits() << 52);
-    alive.select(series * power_of_two, f64x4::splat(x.simd, 0.0))
+    only(x.simd_gt(UNDERFLOW * LOG2_E), series * power_of_two)
 }
 
 #[cfg(test)]
@@ -53,7 +63,7 @@ mod tests {
         let mut y = x.clone();
         sweep!(write(y) { y = exp(y); });
         for (x, y) in x.iter().zip(&y) {
-            assert!((y / x.exp() - 1.0).abs() < 1e-15, "exp({x}) = {y}");
+            assert!((y / x.exp() - 1.0).abs() < 2e-15 + 2e-16 * x.abs(), "exp({x}) = {y}");
         }
     }
 

@@ -1,18 +1,19 @@
 //! Vector arithmetic, dispatched at run time, with the same bits on every processor.
 
+mod dispatch;
 mod exp;
 mod log;
 mod normal;
 pub(crate) mod order;
 mod sweep;
 
-pub(crate) use exp::{UNDERFLOW, exp};
+pub use dispatch::Cpu;
+pub(crate) use dispatch::{compiled, dispatch, inlined, rarely, unrolled, vectorised};
+pub(crate) use exp::{UNDERFLOW, exp, exp2};
 pub(crate) use libm::log as ln;
 pub(crate) use log::log;
 pub(crate) use normal::normal_quantile;
-#[cfg(target_arch = "x86_64")]
-pub(crate) use sweep::rarely;
-pub(crate) use sweep::{Totals, dispatch, load_tail, sweep, vectorised};
+pub(crate) use sweep::{Totals, load_tail, only, sweep, where_present};
 
 /// `m(p - m/2)` with `m = min(p, q)`: quadratic in the error `p` up to `q`, linear beyond.
 ///
@@ -24,13 +25,88 @@ pub(crate) use sweep::{Totals, dispatch, load_tail, sweep, vectorised};
 /// ```
 #[inline]
 pub fn huber(p: f64, q: f64) -> f64 {
-    let m = if p < q { p } else { q };
+    let m = smaller(p, q);
     m * (p - 0.5 * m)
 }
 
+/// The larger number, or `b` if either is NaN. It takes one instruction where `f64::max` takes three.
 #[inline(always)]
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    sweep!(read(a, b) { let product = a * b; } sum(product))[0]
+pub(crate) fn larger(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+/// As [`larger`].
+#[inline(always)]
+pub(crate) fn smaller(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
+/// `value` moved into a range; its lower end if `value` is NaN.
+#[inline(always)]
+pub(crate) fn within(value: f64, least: f64, greatest: f64) -> f64 {
+    smaller(larger(value, least), greatest)
+}
+
+impl Cpu {
+    #[inline(always)]
+    pub(crate) fn dot(self, a: &[f64], b: &[f64]) -> f64 {
+        sweep!(on(self) read(a, b) { let product = a * b; } sum(product))[0]
+    }
+
+    /// The least and the greatest entry.
+    #[inline(always)]
+    pub(crate) fn range(self, v: &[f64]) -> (f64, f64) {
+        let [negated, high] = sweep!(on(self) read(v) { let negated = -v; } max(negated, v));
+        (0.0 - negated, high)
+    }
+
+    /// The least entry.
+    #[inline(always)]
+    pub(crate) fn least(self, v: &[f64]) -> f64 {
+        0.0 - sweep!(on(self) read(v) { let negated = -v; } max(negated))[0]
+    }
+
+    /// `target += v`.
+    #[inline(always)]
+    pub(crate) fn add(self, target: &mut [f64], v: &[f64]) {
+        sweep!(on(self) read(v) write(target) { target += v; });
+    }
+
+    /// Divides non-negative `weights` by their `total`; all-zero weights become uniform.
+    #[inline(always)]
+    pub(crate) fn normalise(self, weights: &mut [f64], total: f64) {
+        if total >= f64::MIN_POSITIVE {
+            let share = 1.0 / total;
+            sweep!(on(self) write(weights) with(share) { weights *= share; });
+        } else {
+            weights.fill(1.0 / weights.len() as f64);
+        }
+    }
+
+    /// Makes a reused buffer a copy of `source`, allocating only when it must grow.
+    #[inline(always)]
+    pub(crate) fn copy_into(self, buffer: &mut Vec<f64>, source: &[f64]) {
+        let buffer = resize(buffer, source.len());
+        sweep!(on(self) read(source) write(buffer) { buffer = source; });
+    }
+}
+
+/// Offers methods of [`Cpu`] to code that has none.
+macro_rules! anywhere {
+    ($(fn $name:ident($($arg:ident: $type:ty),+) $(-> $out:ty)?;)+) => {$(
+        #[inline(always)]
+        pub(crate) fn $name($($arg: $type),+) $(-> $out)? {
+            Cpu::ANY.$name($($arg),+)
+        }
+    )+};
+}
+
+anywhere! {
+    fn dot(a: &[f64], b: &[f64]) -> f64;
+    fn range(v: &[f64]) -> (f64, f64);
+    fn add(target: &mut [f64], v: &[f64]);
+    fn normalise(weights: &mut [f64], total: f64);
+    fn copy_into(buffer: &mut Vec<f64>, source: &[f64]);
 }
 
 #[inline(always)]
@@ -42,19 +118,6 @@ pub(crate) fn sum(v: &[f64]) -> f64 {
 #[inline(always)]
 pub(crate) fn length(v: &[f64]) -> f64 {
     sweep!(read(v) { let square = v * v; } sum(square))[0].sqrt()
-}
-
-/// The least and the greatest entry.
-#[inline(always)]
-pub(crate) fn range(v: &[f64]) -> (f64, f64) {
-    let [negated, high] = sweep!(read(v) { let negated = -v; } max(negated, v));
-    (0.0 - negated, high)
-}
-
-/// `target += v`.
-#[inline(always)]
-pub(crate) fn add(target: &mut [f64], v: &[f64]) {
-    sweep!(read(v) write(target) { target += v; });
 }
 
 /// `target += factor * v`.
@@ -81,16 +144,6 @@ pub(crate) fn shift(target: &mut [f64], offset: f64) {
     sweep!(write(target) with(offset) { target += offset; });
 }
 
-/// Divides non-negative `weights` by their `total`; all-zero weights become uniform.
-#[inline(always)]
-pub(crate) fn normalise(weights: &mut [f64], total: f64) {
-    if total >= f64::MIN_POSITIVE {
-        scale(weights, 1.0 / total);
-    } else {
-        weights.fill(1.0 / weights.len() as f64);
-    }
-}
-
 /// Spreads a unit of weight evenly over the exact minimisers of `theta`.
 pub(crate) fn share_minimisers(theta: &[f64], x: &mut [f64]) {
     let (least, zero, one) = (range(theta).0, 0.0, 1.0);
@@ -102,25 +155,23 @@ pub(crate) fn share_minimisers(theta: &[f64], x: &mut [f64]) {
 
 /// Gives a reused buffer a length, which it nearly always has already.
 #[inline(always)]
-pub(crate) fn resize(buffer: &mut Vec<f64>, len: usize) {
-    if buffer.len() != len {
-        std::hint::cold_path();
-        buffer.resize(len, 0.0);
+pub(crate) fn resize<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
+    #[cold]
+    #[inline(never)]
+    fn change<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
+        buffer.reserve_exact(len.saturating_sub(buffer.len()));
+        buffer.resize(len, T::default());
+        buffer
     }
+    if buffer.len() == len { &mut buffer[..len] } else { &mut change(buffer, len)[..len] }
 }
 
 /// Makes a reused buffer `len` zeros.
 #[inline(always)]
-pub(crate) fn zeros(buffer: &mut Vec<f64>, len: usize) {
-    resize(buffer, len);
+pub(crate) fn zeros(buffer: &mut Vec<f64>, len: usize) -> &mut [f64] {
+    let buffer = resize(buffer, len);
     buffer.fill(0.0);
-}
-
-/// Makes a reused buffer a copy of `source`, allocating only when it must grow.
-#[inline(always)]
-pub(crate) fn copy_into(buffer: &mut Vec<f64>, source: &[f64]) {
-    resize(buffer, source.len());
-    sweep!(read(source) write(buffer) { buffer = source; });
+    buffer
 }
 
 #[cfg(test)]

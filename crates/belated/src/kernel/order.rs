@@ -3,18 +3,19 @@
 //! Nothing is sorted. Short vectors are ranked by comparing every pair, and long ones by weighing
 //! what lies below a few pivots; neither has a branch per entry to mispredict.
 
-use super::sweep;
+use fearless_simd::i64x4;
+
+use super::{Cpu, sweep};
 
 /// Up to this length, comparing every pair is the faster way.
 const SHORT: usize = 24;
 
 /// How many entries are present, and their sum.
 #[inline(always)]
-pub(crate) fn count_and_sum(values: &[f64]) -> (f64, f64) {
-    let (zero, one) = (0.0, 1.0);
-    let [count, total] = sweep!(read(values) with(zero, one) {
-        let absent = values.is_nan();
-        let (count, total) = (absent.select(zero, one), absent.select(zero, values));
+pub(crate) fn count_and_sum(cpu: Cpu, values: &[f64]) -> (f64, f64) {
+    let one = 1.0;
+    let [count, total] = sweep!(on(cpu) read(values) with(one) {
+        let (count, total) = (where_present(values, one), where_present(values, values));
     } sum(count, total));
     (count, total)
 }
@@ -22,24 +23,25 @@ pub(crate) fn count_and_sum(values: &[f64]) -> (f64, f64) {
 /// The two middle values of the `count >= 1` entries that are present; one value twice if `count`
 /// is odd.
 #[inline(always)]
-pub(crate) fn middle(values: &[f64], count: f64, scratch: &mut Vec<f64>) -> (f64, f64) {
+pub(crate) fn middle(cpu: Cpu, values: &[f64], count: f64, scratch: &mut Vec<f64>) -> (f64, f64) {
     if values.len() > SHORT {
         return middle_by_pivots(values, count, scratch);
     }
-    let (low_rank, high_rank, others) = (0.5 * (count - 1.0), 0.5 * count, values);
-    let (zero, one, none) = (0.0, 1.0, f64::NEG_INFINITY);
-    let [low, high] = sweep!(read(values) with(low_rank, high_rank, zero, one, none) {
-        let mut below = zero;
+    let (others, none) = (values, f64::NEG_INFINITY);
+    let (low_rank, high_rank) = ((count as i64 - 1) / 2, count as i64 / 2);
+    let [low, high] = sweep!(on(cpu) read(values) with(none) {
+        let mut below = i64x4::splat(values.simd, 0);
         for &other in others {
-            below += values.simd_gt(other).select(one, zero);
+            below -= values.simd_gt(other).to_vector();
         }
         let value = values.is_nan().select(none, values);
-        let low = below.simd_le(low_rank).select(value, none);
-        let high = below.simd_le(high_rank).select(value, none);
+        let low = below.simd_gt(low_rank).select(none, value);
+        let high = below.simd_gt(high_rank).select(none, value);
     } max(low, high));
     (low, high)
 }
 
+#[inline(never)]
 fn middle_by_pivots(values: &[f64], count: f64, ones: &mut Vec<f64>) -> (f64, f64) {
     super::resize(ones, values.len());
     ones.fill(1.0);
@@ -53,8 +55,8 @@ fn middle_by_pivots(values: &[f64], count: f64, ones: &mut Vec<f64>) -> (f64, f6
 
 /// The median of the `count >= 1` entries that are present.
 #[inline(always)]
-pub(crate) fn median(values: &[f64], count: f64, scratch: &mut Vec<f64>) -> f64 {
-    let (low, high) = middle(values, count, scratch);
+pub(crate) fn median(cpu: Cpu, values: &[f64], count: f64, scratch: &mut Vec<f64>) -> f64 {
+    let (low, high) = middle(cpu, values, count, scratch);
     0.5 * (low + high)
 }
 
@@ -91,6 +93,7 @@ impl Between {
 /// the median is interpolated between neighbours. `weights` sum to `total`, and absent entries have none.
 #[inline(always)]
 pub(crate) fn weighted_median(
+    cpu: Cpu,
     values: &[f64],
     weights: &[f64],
     total: f64,
@@ -98,7 +101,7 @@ pub(crate) fn weighted_median(
 ) -> Between {
     let half = 0.5 * total;
     let [low, low_at, high, high_at] = match values.len() {
-        ..=SHORT => neighbours_by_pairs(values, weights, half),
+        ..=SHORT => neighbours_by_pairs(cpu, values, weights, half),
         _ => neighbours_by_pivots(values, weights, half, scratch),
     };
     match (low.is_finite(), high.is_finite()) {
@@ -111,14 +114,14 @@ pub(crate) fn weighted_median(
 /// The values that stand nearest to half the weight from below and from above, with where they
 /// stand; infinite if there is none.
 #[inline(always)]
-fn neighbours_by_pairs(values: &[f64], weights: &[f64], half: f64) -> [f64; 4] {
+fn neighbours_by_pairs(cpu: Cpu, values: &[f64], weights: &[f64], half: f64) -> [f64; 4] {
     let (others, their_weights, zero, none) = (values, weights, 0.0, f64::NEG_INFINITY);
-    let [low, low_at, high, high_at] = sweep!(read(values, weights) with(zero, none, half) {
+    let [low, low_at, high, high_at] = sweep!(on(cpu) read(values, weights) with(zero, none, half) {
         let (mut below, mut through) = (zero, zero);
         for at in 0..others.len().min(their_weights.len()) {
-            let weight = zero + their_weights[at];
-            below += values.simd_gt(others[at]).select(weight, zero);
-            through += values.simd_ge(others[at]).select(weight, zero);
+            let weight = f64x4::splat(values.simd, their_weights[at]);
+            below += only(values.simd_gt(others[at]), weight);
+            through += only(values.simd_ge(others[at]), weight);
         }
         let stands = (below + through) * 0.5;
         let is_low = weights.simd_gt(zero) & stands.simd_le(half);
@@ -129,6 +132,7 @@ fn neighbours_by_pairs(values: &[f64], weights: &[f64], half: f64) -> [f64; 4] {
     [low, low_at, 0.0 - high, -high_at]
 }
 
+#[inline(never)]
 fn neighbours_by_pivots(
     values: &[f64],
     weights: &[f64],
@@ -183,10 +187,10 @@ struct Crossing {
 impl Weighed<'_> {
     #[inline(always)]
     fn split(self, pivot: f64) -> Split {
-        let (Self { values, weights }, zero, none) = (self, 0.0, f64::NEG_INFINITY);
-        let [weight, up_to, above] = sweep!(read(values, weights) with(pivot, zero, none) {
+        let (Self { values, weights }, none) = (self, f64::NEG_INFINITY);
+        let [weight, up_to, above] = sweep!(read(values, weights) with(pivot, none) {
             let is_up_to = values.simd_le(pivot);
-            let (weight, up_to) = (is_up_to.select(weights, zero), is_up_to.select(values, none));
+            let (weight, up_to) = (only(is_up_to, weights), is_up_to.select(values, none));
             let above = values.simd_gt(pivot).select(-values, none);
         } sum(weight) max(up_to, above));
         Split { weight, up_to, above: 0.0 - above }
@@ -240,7 +244,10 @@ mod tests {
             let mut sorted: Vec<f64> = values.iter().copied().filter(|x| !x.is_nan()).collect();
             sorted.sort_by(f64::total_cmp);
             let expected = (sorted[(sorted.len() - 1) / 2], sorted[sorted.len() / 2]);
-            assert_eq!(middle(&values, count_and_sum(&values).0, &mut Vec::new()), expected);
+            assert_eq!(
+                middle(Cpu::ANY, &values, count_and_sum(Cpu::ANY, &values).0, &mut Vec::new()),
+                expected
+            );
         }
     }
 
@@ -253,9 +260,10 @@ mod tests {
             let weights: Vec<f64> = values.iter().enumerate().map(weigh).collect();
             let half = weights.iter().sum::<f64>() / 2.0;
             let by_pivots = neighbours_by_pivots(&values, &weights, half, &mut Vec::new());
-            assert_eq!(neighbours_by_pairs(&values, &weights, half), by_pivots);
+            assert_eq!(neighbours_by_pairs(Cpu::ANY, &values, &weights, half), by_pivots);
         }
-        let between = weighted_median(&[1.0, 2.0, 6.0], &[0.25, 0.25, 0.5], 1.0, &mut Vec::new());
+        let between =
+            weighted_median(Cpu::ANY, &[1.0, 2.0, 6.0], &[0.25, 0.25, 0.5], 1.0, &mut Vec::new());
         assert!((between.value() - 10.0 / 3.0).abs() < 1e-15);
     }
 }

@@ -1,36 +1,37 @@
 //! The one vector loop that every kernel is written in.
 
-use fearless_simd::{Simd, f64x4, prelude::*};
+use fearless_simd::{Simd, f64x4, mask64x4, prelude::*, u64x4};
 
 /// Runs a block over slices of one length, four entries at a time, on the best instructions of
 /// the processor at hand.
 ///
 /// Inside the block, the slices named in `read` and `write` and the scalars named in `with` are
 /// vectors, and what is assigned to a `write` name is stored. `sum` and `max` name variables of the
-/// block; their reductions are returned as an array, sums first.
+/// block; their reductions are returned as an array, sums first. [`only`] and [`where_present`] are in scope. `on` takes the
+/// [`Cpu`](super::Cpu) that the caller was compiled for.
 ///
 /// There are four accumulators whatever the vector width and no fused multiply-add, so the result
 /// has the same bits on every processor.
 macro_rules! sweep {
     (
-        $(read($($read:ident),+))? $(write($($write:ident),+))? $(with($($with:ident),+))?
+        $(on($cpu:expr))? $(read($($read:ident),+))? $(write($($write:ident),+))? $(with($($with:ident),+))?
         { $($body:tt)* }
         $(sum($($sum:ident),+))? $(max($($max:ident),+))?
     ) => {
-        $crate::kernel::sweep!(@run [$($($read)+)?] [$($($write)+)?] [$($($with)+)?]
+        $crate::kernel::sweep!(@run [$($cpu)?] [$($($read)+)?] [$($($write)+)?] [$($($with)+)?]
             [$($($sum)+)?] [$($($max)+)?] { $($body)* })
     };
-    (@run [$($read:ident)*] [$($write:ident)*] [$($with:ident)*] [$($sum:ident)*] [$($max:ident)*]
+    (@run [$($cpu:expr)?] [$($read:ident)*] [$($write:ident)*] [$($with:ident)*] [$($sum:ident)*] [$($max:ident)*]
         { $($body:tt)* }
     ) => {{
         #[allow(unused_imports)]
-        use {::fearless_simd::{f64x4, prelude::*}, $crate::kernel::{Totals, load_tail}};
+        use {::fearless_simd::{f64x4, prelude::*}, $crate::kernel::{Totals, load_tail, only, where_present}};
         const SUMS: usize = <[&str]>::len(&[$(stringify!($sum)),*]);
         const ALL: usize = SUMS + <[&str]>::len(&[$(stringify!($max)),*]);
         $(let $read: &[f64] = &$read[..];)*
         $(let $write: &mut [f64] = &mut $write[..];)*
         #[allow(unused_mut, unused_assignments, clippy::assign_op_pattern)]
-        let reductions = $crate::kernel::dispatch!(simd => {
+        let reductions = $crate::kernel::dispatch!($($cpu,)? simd => {
             let len = [$($read.len(),)* $($write.len(),)*][0];
             $(let $read = $read[..len].as_chunks::<4>();)*
             $(let $write = $write[..len].as_chunks_mut::<4>();)*
@@ -62,47 +63,6 @@ macro_rules! sweep {
     }};
 }
 pub(crate) use sweep;
-
-/// Evaluates a block with AVX2 where the processor has it, and with SSE2 where not. Four lanes gain
-/// nothing from the other levels, which would double the code.
-#[cfg(target_arch = "x86_64")]
-macro_rules! dispatch {
-    ($simd:ident => $body:block) => {{
-        let level = ::fearless_simd::Level::new();
-        match (level.as_avx2(), level.as_sse2()) {
-            (Some($simd), _) => ::fearless_simd::Simd::vectorize(
-                $simd,
-                #[inline(always)]
-                move || $body,
-            ),
-            (_, Some($simd)) => $crate::kernel::rarely(move || $body),
-            _ => unreachable!("every x86-64 processor has SSE2"),
-        }
-    }};
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-macro_rules! dispatch {
-    ($simd:ident => $body:block) => {
-        ::fearless_simd::dispatch!(::fearless_simd::Level::new(), $simd => $body)
-    };
-}
-pub(crate) use dispatch;
-
-/// Compiles `work`, and all that is inlined into it, for the best instructions at hand. The sweeps
-/// inside then need no call each, which is most of their cost on short vectors.
-#[inline(always)]
-pub(crate) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
-    dispatch!(_simd => { work() })
-}
-
-/// Keeps the code for old processors out of the way of the usual path.
-#[cfg(target_arch = "x86_64")]
-#[cold]
-#[inline(never)]
-pub(crate) fn rarely<R>(work: impl FnOnce() -> R) -> R {
-    work()
-}
 
 /// The running reductions of a [`sweep`]: `SUMS` sums, then maxima.
 pub(crate) struct Totals<S: Simd, const SUMS: usize, const ALL: usize> {
@@ -136,7 +96,8 @@ impl<S: Simd, const SUMS: usize, const ALL: usize> Totals<S, SUMS, ALL> {
         let real = f64x4::load_array(self.simd, [0.0, 1.0, 2.0, 3.0]).simd_lt(count as f64);
         let before = self.lanes;
         self.add(parts);
-        for i in 0..ALL {
+        // The spare lanes repeat a real one, which cannot change a maximum.
+        for i in 0..SUMS {
             self.lanes[i] = real.select(self.lanes[i], before[i]);
         }
     }
@@ -172,4 +133,16 @@ impl<S: Simd, const SUMS: usize, const ALL: usize> Totals<S, SUMS, ALL> {
 pub(crate) fn load_tail<S: Simd>(simd: S, tail: &[f64]) -> f64x4<S> {
     let last = tail.len() - 1;
     f64x4::load_array(simd, [tail[0], tail[last.min(1)], tail[last], tail[last]])
+}
+
+/// `values` where `mask` is set, and zero elsewhere.
+#[inline(always)]
+pub(crate) fn only<S: Simd>(mask: mask64x4<S>, values: f64x4<S>) -> f64x4<S> {
+    f64x4::from_bits(values.to_bits() & mask.to_vector().bitcast::<u64x4<S>>())
+}
+
+/// `values` where `inputs` are not NaN, and zero elsewhere.
+#[inline(always)]
+pub(crate) fn where_present<S: Simd>(inputs: f64x4<S>, values: f64x4<S>) -> f64x4<S> {
+    only(inputs.simd_eq(inputs), values)
 }

@@ -7,10 +7,12 @@ use super::{
 };
 use crate::choice::delegate;
 use crate::geometry::{AnyGeometry, DualNorm};
+use crate::kernel::Cpu;
 
 /// Any of the built-in optimistic learners. A [`Recipe`](crate::Recipe) makes one from names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[allow(missing_docs)]
+#[repr(u8)]
 pub enum AnyOptimistic {
     Dorm(Dorm),
     DormPlus(DormPlus),
@@ -28,6 +30,8 @@ impl Optimistic for AnyOptimistic {
         fn dim(&self) -> usize;
         fn play(&mut self, theta: &[f64], round: &mut Round);
         fn arrive(&mut self, arrival: &Arrival);
+        fn play_on(&mut self, cpu: Cpu, theta: &[f64], round: &mut Round);
+        fn arrive_on(&mut self, cpu: Cpu, arrival: Arrival);
         fn close(&mut self, round: &Round);
         fn bounds(&self, sum: &[f64], played: f64, u: &[f64]) -> Bounds;
         fn matches_regret(&self) -> bool;

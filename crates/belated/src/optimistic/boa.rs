@@ -48,6 +48,7 @@ impl Optimistic for Boa {
         self.rates.len()
     }
 
+    #[inline(never)]
     fn play(&mut self, theta: &[f64], round: &mut Round) {
         let (Self { penalties, rates, .. }, x) = (&*self, &mut round.play);
         let [top] = sweep!(read(theta, penalties, rates) write(x) { x = -rates * (theta + penalties); } max(x));
@@ -55,6 +56,7 @@ impl Optimistic for Boa {
         kernel::normalise(x, total);
     }
 
+    #[inline(never)]
     fn arrive(&mut self, &Arrival { signal, .. }: &Arrival) {
         let (low, high) = kernel::range(signal);
         self.largest = self.largest.max(high).max(-low);

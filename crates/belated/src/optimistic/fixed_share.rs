@@ -43,6 +43,7 @@ impl Optimistic for FixedShare {
         self.weights.len()
     }
 
+    #[inline(never)]
     fn play(&mut self, theta: &[f64], round: &mut Round) {
         let dim = self.dim() as f64;
         let rate = if self.cost > 1e-300 { (ln(dim) / self.cost).sqrt() } else { 0.0 };
@@ -63,6 +64,7 @@ impl Optimistic for FixedShare {
         kernel::copy_into(&mut round.theta, theta);
     }
 
+    #[inline(never)]
     fn arrive(&mut self, &Arrival { signal, sum, round, .. }: &Arrival) {
         let theta = &round.theta;
         let [error, size] = sweep!(read(signal, sum, theta) {

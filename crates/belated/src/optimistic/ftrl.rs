@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Arrival, Bounds, Growing, Optimistic, Round, on_geometry};
+use super::{Arrival, Bounds, Growing, Optimistic, Round, on_any_cpu, on_geometry};
 use crate::error::positive;
 use crate::geometry::{Entropy, Geometry};
-use crate::kernel::{self, huber, sweep};
+use crate::kernel::{self, Cpu, huber, inlined, larger, smaller, sweep};
 use crate::tuning::{History, Rule, Tuning};
 use crate::{Error, Result};
 
@@ -132,81 +132,74 @@ impl<G: Geometry> Ftrl<G> {
 impl<G: Geometry, T: Tuning> Optimistic for Ftrl<G, T> {
     on_geometry!();
 
-    #[inline]
-    fn play(&mut self, theta: &[f64], round: &mut Round) {
-        kernel::vectorised(
-            #[inline(always)]
-            || {
-                self.history.round = round.number;
-                // `max` also turns a rule's NaN into zero.
-                round.lambda = self.tuning.lambda(&self.history).max(0.0).min(f64::MAX.sqrt());
-                round.regulariser = self.geometry.minimise(theta, round.lambda, &mut round.play);
-                round.reach = self.history.reach;
-                kernel::copy_into(&mut round.theta, theta);
-            },
-        )
+    on_any_cpu!();
+
+    #[inline(always)]
+    fn play_on(&mut self, cpu: Cpu, theta: &[f64], round: &mut Round) {
+        self.history.round = round.number;
+        // This also turns a rule's NaN into zero.
+        round.lambda = kernel::within(self.tuning.lambda(&self.history), 0.0, f64::MAX.sqrt());
+        let x = &mut round.play[..theta.len()];
+        round.regulariser =
+            self.geometry.minimise_on(cpu, theta, round.lambda, x, self.measures_gap);
+        round.reach = self.history.reach;
+        cpu.copy_into(&mut round.theta, theta);
     }
 
-    fn arrive(&mut self, &Arrival { signal: g, sum, round, .. }: &Arrival) {
-        kernel::vectorised(
-            #[inline(always)]
-            || {
-                let Self { geometry, history, scratch, .. } = self;
-                kernel::resize(scratch, 3 * g.len());
-                let (error, rest) = scratch.split_at_mut(g.len());
-                let (y, leader) = rest.split_at_mut(g.len());
-                let (x, theta) = (&round.play[..], &round.theta[..]);
+    #[inline(always)]
+    fn arrive_on(&mut self, cpu: Cpu, Arrival { signal: g, sum, round, .. }: Arrival) {
+        let Self { geometry, history, scratch, .. } = self;
+        let (error, rest) = kernel::resize(scratch, 3 * g.len()).split_at_mut(g.len());
+        let (y, leader) = rest.split_at_mut(g.len());
+        let (x, theta) = (&round.play[..g.len()], &round.theta[..g.len()]);
 
-                kernel::set_sum(error, sum, -1.0, theta);
-                let (error_size, size) = (geometry.dual_norm(error), geometry.dual_norm(g));
-                let mut mu = self.peak_lambda.max(round.lambda);
-                if mu == 0.0 && geometry.diameter().is_infinite() {
-                    // No leader exists at zero. The proof takes any rising `μ`, since `late` pays for it.
-                    mu = size / history.alpha.sqrt();
-                }
-                self.peak_lambda = mu;
-                let least = error_size.min(size);
-                let reach = if least > 0.0 { geometry.diameter() * least } else { 0.0 };
-                let cost = huber(error_size, size) / geometry.strong_convexity();
-                self.terms += if mu > 0.0 { reach.min(cost / mu) } else { reach };
-                history.overtaking_reach =
-                    history.overtaking_reach.max(history.reach - round.reach);
-                history.reach += reach;
-                history.squared_reach += reach * reach;
-                history.cost += cost;
+        sweep!(on(cpu) read(sum, theta) write(error) { error = sum - theta; });
+        let (error_size, size) = (geometry.dual_norm_on(cpu, error), geometry.dual_norm_on(cpu, g));
+        let mut mu = larger(self.peak_lambda, round.lambda);
+        if mu == 0.0 && geometry.diameter().is_infinite() {
+            // No leader exists at zero. The proof takes any rising `μ`, since `late` pays for it.
+            mu = size / history.alpha.sqrt();
+        }
+        self.peak_lambda = mu;
+        let least = smaller(error_size, size);
+        let reach = if least > 0.0 { geometry.diameter() * least } else { 0.0 };
+        let cost = huber(error_size, size) / geometry.strong_convexity();
+        self.terms += if mu > 0.0 { smaller(cost / mu, reach) } else { reach };
+        history.overtaking_reach = larger(history.reach - round.reach, history.overtaking_reach);
+        history.reach += reach;
+        history.squared_reach += reach * reach;
+        history.cost += cost;
 
-                // What the round would have played with today's `μ` and today's experts.
-                let (replay, replay_regulariser) = if mu > round.lambda || round.outgrown {
-                    let regulariser = geometry.minimise(theta, mu, y);
-                    let [late] = sweep!(read(g, x, y) { let late = g * (x - y); } sum(late));
-                    self.terms += late.max(0.0);
-                    (&*y, regulariser)
-                } else {
-                    (x, round.regulariser)
-                };
-                if !self.measures_gap {
-                    return;
-                }
+        // What the round would have played with today's `μ` and today's experts.
+        let (replay, replay_regulariser) = if mu > round.lambda || round.outgrown {
+            let regulariser = geometry.minimise(theta, mu, y);
+            let [late] = sweep!(on(cpu) read(g, x, y) { let late = g * (x - y); } sum(late));
+            self.terms += late.max(0.0);
+            (&*y, regulariser)
+        } else {
+            (x, round.regulariser)
+        };
+        if !self.measures_gap {
+            return;
+        }
 
-                let leader_regulariser = geometry.minimise(sum, mu, leader);
-                let gap = |y: &[f64], regulariser: f64| {
-                    let [linear] = sweep!(read(sum, g, x, y, leader) {
-                let linear = sum * (y - leader) + g * (x - y);
-            } sum(linear));
-                    linear + mu * (regulariser - leader_regulariser)
-                };
-                let mut least_gap =
-                    gap(replay, replay_regulariser).min(gap(leader, leader_regulariser));
-                if error_size > size && least_gap > 0.0 {
-                    // The best auxiliary hint of Exercise 1: the guess, moved to within `|g|` of the truth.
-                    let moved = 1.0 - size / error_size;
-                    sweep!(read(theta) write(error) with(moved) { error = theta + moved * error; });
-                    let regulariser = geometry.minimise(error, mu, y);
-                    least_gap = least_gap.min(gap(y, regulariser));
-                }
-                history.gap += least_gap.max(0.0);
-            },
-        )
+        let leader_regulariser = geometry.minimise_on(cpu, sum, mu, leader, true);
+        let gap = inlined!(|y: &[f64], regulariser: f64| {
+            let [linear, at_leader] = sweep!(on(cpu) read(sum, g, x, y, leader) {
+                let (linear, at_leader) = (sum * (y - leader) + g * (x - y), g * (x - leader));
+            } sum(linear, at_leader));
+            (linear + mu * (regulariser - leader_regulariser), at_leader)
+        });
+        let (replayed, at_leader) = gap(replay, replay_regulariser);
+        let mut least_gap = replayed.min(at_leader);
+        if error_size > size && least_gap > 0.0 {
+            // The best auxiliary hint of Exercise 1: the guess, moved to within `|g|` of the truth.
+            let moved = 1.0 - size / error_size;
+            sweep!(on(cpu) read(theta) write(error) with(moved) { error = theta + moved * error; });
+            let regulariser = geometry.minimise_on(cpu, error, mu, y, true);
+            least_gap = least_gap.min(gap(y, regulariser).0);
+        }
+        history.gap += least_gap.max(0.0);
     }
 
     fn bounds(&self, _: &[f64], _: f64, u: &[f64]) -> Bounds {

@@ -10,17 +10,16 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::Arrival;
+use super::ring::Ring;
+use super::{Arrival, Round};
 use crate::geometry::DualNorm;
-use crate::kernel::{self, huber};
+use crate::kernel::{self, Cpu, huber, sweep};
 
 /// How many rounds mirror descent keeps open for the sake of a tight certificate.
 pub const DEFAULT_WINDOW: usize = 1024;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Entry {
-    /// `E_t - E_{t-1}`: the round's arrived signal less `v_t`.
-    drift: Vec<f64>,
     /// `|v_{t+1}|` and `1 / λ_{t+1}`, once the next round is played.
     next_size: f64,
     next_rate: f64,
@@ -30,17 +29,15 @@ struct Entry {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Ledger {
     pub window: usize,
-    open: VecDeque<Entry>,
-    /// The number of the oldest open round.
-    oldest: u64,
+    /// Each with its drift `E_t - E_{t-1}`: the round's arrived signal less `v_t`.
+    open: Ring<Entry>,
+    /// How many of them will get no further signal.
+    finals: usize,
     /// `E` of the last booked round.
     error: Vec<f64>,
-    zeros: Vec<f64>,
     booked: f64,
     path: f64,
     unsettled: Unsettled,
-    #[serde(skip)]
-    spare: Vec<Vec<f64>>,
 }
 
 /// The rounds that were booked while their signal could still change, with the path's length then.
@@ -52,6 +49,11 @@ struct Unsettled {
 }
 
 impl Unsettled {
+    #[inline(never)]
+    fn add(&mut self, number: u64, path: f64) {
+        self.rounds.push_back((number, Some(path)));
+    }
+
     fn find(&mut self, number: u64) -> Option<&mut Option<f64>> {
         let index = match self.rounds.front()? {
             (first, _) if *first == number => 0,
@@ -76,28 +78,25 @@ impl Ledger {
     pub fn new(dim: usize) -> Self {
         Self {
             window: DEFAULT_WINDOW,
-            open: VecDeque::new(),
-            oldest: 1,
+            open: Ring::new(1, dim),
+            finals: 0,
             error: vec![0.0; dim],
-            zeros: vec![0.0; dim],
             booked: 0.0,
             path: 0.0,
             unsettled: Unsettled::default(),
-            spare: Vec::new(),
         }
     }
 
     pub fn grow(&mut self, dim: usize) {
-        self.spare.clear();
-        let drifts = self.open.iter_mut().map(|entry| &mut entry.drift);
-        drifts.chain([&mut self.error, &mut self.zeros]).for_each(|v| v.resize(dim, 0.0));
+        self.open.widen(dim);
+        self.error.resize(dim, 0.0);
     }
 
     /// Multiplies every signal and guess so far by `factor`, leaving the `λ` as they were.
     pub fn rescale(&mut self, factor: f64) {
-        for entry in &mut self.open {
-            kernel::scale(&mut entry.drift, factor);
-            entry.next_size *= factor;
+        for number in self.open.numbers() {
+            kernel::scale(self.open.vector(number, self.error.len()), factor);
+            self.open.head(number).next_size *= factor;
         }
         kernel::scale(&mut self.error, factor);
         self.booked *= factor * factor;
@@ -107,65 +106,96 @@ impl Ledger {
 
     /// Opens a round. `step` writes `-v` to its argument and returns `|v|`; `rate` is `1 / λ`.
     #[inline(always)]
-    pub fn open(&mut self, norm: &impl DualNorm, rate: f64, step: impl FnOnce(&mut [f64]) -> f64) {
-        let mut drift = self.spare.pop().unwrap_or_else(|| self.zeros.clone());
-        let size = step(&mut drift);
-        if let Some(previous) = self.open.back_mut() {
+    pub fn open(
+        &mut self,
+        cpu: Cpu,
+        dim: usize,
+        norm: &impl DualNorm,
+        rate: f64,
+        mut step: impl FnMut(&mut [f64]) -> f64,
+    ) {
+        let number = self.open.push(Entry::default());
+        let size = step(self.open.vector(number, dim));
+        if self.open.len() > 1 {
+            let previous = self.open.head(number - 1);
             (previous.next_size, previous.next_rate) = (size, rate);
         }
-        self.open.push_back(Entry { drift, next_size: 0.0, next_rate: 0.0, is_final: false });
-        while self.open.len() > 1 && (self.open[0].is_final || self.open.len() > self.window) {
-            if !self.open[0].is_final {
-                self.unsettled.rounds.push_back((self.oldest, Some(self.path)));
+        while (self.finals > 0 || self.open.len() > self.window) && self.open.len() > 1 {
+            let oldest = self.open.numbers().start;
+            if self.open.head(oldest).is_final {
+                self.finals -= 1;
+            } else if self.open.len() > self.window {
+                self.unsettled.add(oldest, self.path);
+            } else {
+                break;
             }
-            self.book_oldest(norm, None);
+            let (drift, error) = (self.open.vector(oldest, dim), &mut self.error[..dim]);
+            cpu.add(error, drift);
+            self.book_oldest(norm.dual_norm_on(cpu, &self.error[..dim]));
         }
     }
 
+    /// Books the oldest round, given the size of its `E`.
     #[inline(always)]
-    fn book_oldest(&mut self, norm: &impl DualNorm, signal: Option<&[f64]>) {
-        let Some(entry) = self.open.pop_front() else { return };
-        let error = norm.accumulate(&mut self.error, &entry.drift, signal.unwrap_or(&self.zeros));
-        self.booked += huber(error, entry.next_size) * entry.next_rate;
-        self.path += entry.next_size * entry.next_rate;
-        self.oldest += 1;
-        self.spare.push(entry.drift);
+    fn book_oldest(&mut self, error: f64) {
+        let Entry { next_size, next_rate, .. } = self.open.pop();
+        self.booked += huber(error, next_size) * next_rate;
+        self.path += next_size * next_rate;
     }
 
     #[inline(always)]
-    pub fn arrive(&mut self, norm: &impl DualNorm, arrival: &Arrival) {
-        let &Arrival { signal, round, is_final, .. } = arrival;
-        if round.number == self.oldest && is_final && self.open.len() > 1 {
-            return self.book_oldest(norm, Some(signal));
+    pub fn arrive(&mut self, cpu: Cpu, norm: &impl DualNorm, arrival: Arrival) {
+        let Arrival { signal, round: &Round { number, .. }, is_final, .. } = arrival;
+        let oldest = self.open.numbers().start;
+        if number < oldest {
+            return self.arrive_after_booking(norm, signal, number, is_final);
         }
-        if let Some(entry) = self.entry(round.number) {
-            kernel::add(&mut entry.drift, signal);
-        } else if let Some(path_then) = self.unsettled.find(round.number).and_then(|path| *path) {
+        let is_due = number == oldest && is_final && self.open.len() > 1;
+        let drift = self.open.vector(number, signal.len());
+        if is_due {
+            let error = &mut self.error[..signal.len()];
+            sweep!(on(cpu) read(signal, drift) write(error) { error += drift + signal; });
+            self.book_oldest(norm.dual_norm_on(cpu, &self.error[..signal.len()]));
+        } else {
+            cpu.add(drift, signal);
+            self.open.head(number).is_final = is_final;
+            self.finals += usize::from(is_final);
+        }
+    }
+
+    #[inline(never)]
+    fn arrive_after_booking(
+        &mut self,
+        norm: &impl DualNorm,
+        signal: &[f64],
+        number: u64,
+        is_final: bool,
+    ) {
+        if let Some(path_then) = self.unsettled.find(number).and_then(|path| *path) {
             self.booked += norm.dual_norm(signal) * (self.path - path_then);
             kernel::add(&mut self.error, signal);
         }
         if is_final {
-            self.close(round.number);
+            self.unsettled.remove(number);
         }
     }
 
     pub fn close(&mut self, number: u64) {
-        match self.entry(number) {
-            Some(entry) => entry.is_final = true,
-            None => self.unsettled.remove(number),
+        if self.open.numbers().contains(&number) {
+            self.finals +=
+                usize::from(!std::mem::replace(&mut self.open.head(number).is_final, true));
+        } else {
+            self.unsettled.remove(number);
         }
-    }
-
-    fn entry(&mut self, number: u64) -> Option<&mut Entry> {
-        self.open.get_mut(usize::try_from(number.checked_sub(self.oldest)?).ok()?)
     }
 
     /// The sum over all rounds. No step follows the last, which pays `|E_T|² / 2λ_T` in full:
     /// without that term the bound is false.
     pub fn total(&self, norm: &impl DualNorm, last_rate: f64) -> f64 {
         let (mut error, mut total) = (self.error.clone(), self.booked);
-        for (index, entry) in self.open.iter().enumerate() {
-            let size = norm.accumulate(&mut error, &entry.drift, &self.zeros);
+        for (index, (entry, drift)) in self.open.iter().enumerate() {
+            kernel::add(&mut error, drift);
+            let size = norm.dual_norm(&error);
             total += if index + 1 < self.open.len() {
                 huber(size, entry.next_size) * entry.next_rate
             } else {

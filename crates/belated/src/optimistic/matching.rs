@@ -6,11 +6,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::ledger::Ledger;
-use super::{Arrival, Bounds, Growing, Optimistic, Round};
+use super::{Arrival, Bounds, Growing, Optimistic, Round, on_any_cpu};
 use crate::Result;
 use crate::error::dimension;
 use crate::geometry::Euclidean;
-use crate::kernel::{self, huber, sweep};
+use crate::kernel::{self, Cpu, huber, inlined, sweep};
 
 /// DORM: weights in proportion to the guessed positive regrets.
 ///
@@ -37,21 +37,23 @@ impl Optimistic for Dorm {
         self.dim
     }
 
-    #[inline]
-    fn play(&mut self, theta: &[f64], round: &mut Round) {
-        let Round { play: x, theta: kept, .. } = round;
-        kept.resize(self.dim, 0.0);
-        let [total] = sweep!(read(theta) write(x, kept) {
+    on_any_cpu!();
+
+    #[inline(always)]
+    fn play_on(&mut self, cpu: Cpu, theta: &[f64], round: &mut Round) {
+        let (x, kept) =
+            (&mut round.play[..theta.len()], kernel::resize(&mut round.theta, theta.len()));
+        let [total] = sweep!(on(cpu) read(theta) write(x, kept) {
             kept = theta;
             x = (-theta).max(0.0);
         } sum(x));
-        kernel::normalise(x, total);
+        cpu.normalise(x, total);
     }
 
-    #[inline]
-    fn arrive(&mut self, &Arrival { signal, sum, round, .. }: &Arrival) {
+    #[inline(always)]
+    fn arrive_on(&mut self, cpu: Cpu, Arrival { signal, sum, round, .. }: Arrival) {
         let theta = &round.theta;
-        let [error, size] = sweep!(read(signal, sum, theta) {
+        let [error, size] = sweep!(on(cpu) read(signal, sum, theta) {
             let (error, size) = ((sum - theta) * (sum - theta), signal * signal);
         } sum(error, size));
         self.cost += huber(error.sqrt(), size.sqrt());
@@ -124,44 +126,40 @@ impl Optimistic for DormPlus {
         self.regrets.len()
     }
 
-    #[inline]
-    fn play(&mut self, theta: &[f64], round: &mut Round) {
-        kernel::vectorised(
-            #[inline(always)]
-            || {
-                let (Self { regrets, theta: previous, ledger }, x) = (self, &mut round.play);
-                ledger.open(
-                    &Euclidean,
-                    1.0,
-                    #[inline(always)]
-                    |drift| {
-                        let [total, square] = sweep!(read(theta) write(previous, regrets, drift) {
+    on_any_cpu!();
+
+    #[inline(always)]
+    fn play_on(&mut self, cpu: Cpu, theta: &[f64], round: &mut Round) {
+        let Self { regrets, theta: previous, ledger } = self;
+        let (regrets, x) = (&mut regrets[..theta.len()], &mut round.play[..theta.len()]);
+        let mut total = 0.0;
+        ledger.open(
+            cpu,
+            theta.len(),
+            &Euclidean,
+            1.0,
+            inlined!(|drift: &mut [f64]| {
+                let square;
+                [total, square] = sweep!(on(cpu) read(theta) write(previous, regrets, drift) {
                 drift = previous - theta;
                 previous = theta;
                 regrets = (regrets + drift).max(0.0);
                 let square = drift * drift;
             } sum(regrets, square));
-                        if total >= f64::MIN_POSITIVE {
-                            let share = 1.0 / total;
-                            sweep!(read(regrets) write(x) with(share) { x = regrets * share; });
-                        } else {
-                            kernel::normalise(x, 0.0);
-                        }
-                        square.sqrt()
-                    },
-                );
-            },
-        )
+                square.sqrt()
+            }),
+        );
+        if total >= f64::MIN_POSITIVE {
+            let share = 1.0 / total;
+            sweep!(on(cpu) read(regrets) write(x) with(share) { x = regrets * share; });
+        } else {
+            cpu.normalise(x, 0.0);
+        }
     }
 
-    #[inline]
-    fn arrive(&mut self, arrival: &Arrival) {
-        kernel::vectorised(
-            #[inline(always)]
-            || {
-                self.ledger.arrive(&Euclidean, arrival);
-            },
-        )
+    #[inline(always)]
+    fn arrive_on(&mut self, cpu: Cpu, arrival: Arrival) {
+        self.ledger.arrive(cpu, &Euclidean, arrival);
     }
 
     fn close(&mut self, round: &Round) {

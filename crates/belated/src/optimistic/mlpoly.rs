@@ -47,6 +47,7 @@ impl Optimistic for MlPoly {
         self.lambdas.len()
     }
 
+    #[inline(never)]
     fn play(&mut self, theta: &[f64], round: &mut Round) {
         // Until the start is set all `λ` are equal, and their value cancels.
         let start = if self.start > 0.0 { self.start } else { 1.0 };
@@ -59,6 +60,7 @@ impl Optimistic for MlPoly {
         kernel::copy_into(&mut round.lambdas, lambdas);
     }
 
+    #[inline(never)]
     fn arrive(&mut self, &Arrival { signal, sum, round, .. }: &Arrival) {
         let (theta, played) = (&round.theta, &round.lambdas);
         let Self { lambdas, peaks, .. } = self;

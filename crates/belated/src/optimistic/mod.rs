@@ -12,6 +12,7 @@ mod matching;
 mod mlpoly;
 mod omd;
 mod pool;
+mod ring;
 
 use serde::{Deserialize, Serialize};
 
@@ -25,8 +26,9 @@ pub use mlpoly::MlPoly;
 pub use omd::Omd;
 pub use pool::Pool;
 
+use crate::Ticket;
 use crate::geometry::{DualNorm, Euclidean, on_simplex};
-use crate::{Ticket, kernel};
+use crate::kernel::{self, Cpu};
 
 /// An online learner that takes a guess at the sum of its signals, the coming one included.
 ///
@@ -42,6 +44,20 @@ pub trait Optimistic {
 
     /// Learns from the signal of an earlier play.
     fn arrive(&mut self, arrival: &Arrival);
+
+    /// [`play`](Self::play), for the built-in learners to compile into their caller.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn play_on(&mut self, _: Cpu, theta: &[f64], round: &mut Round) {
+        self.play(theta, round);
+    }
+
+    /// [`arrive`](Self::arrive), likewise.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn arrive_on(&mut self, _: Cpu, arrival: Arrival) {
+        self.arrive(&arrival);
+    }
 
     /// Hears that a round will get no further signal, where no final
     /// [`Arrival`] said so.
@@ -130,6 +146,7 @@ pub struct Round {
 
 impl Round {
     /// Gives zeros to the experts that joined after the play.
+    #[cold]
     pub(crate) fn grow(&mut self, dim: usize) {
         for kept in [&mut self.play, &mut self.theta, &mut self.lambdas] {
             if !kept.is_empty() {
@@ -202,3 +219,17 @@ macro_rules! on_geometry {
     };
 }
 use on_geometry;
+
+/// The plain methods of a learner that implements `play_on` and `arrive_on`.
+macro_rules! on_any_cpu {
+    () => {
+        fn play(&mut self, theta: &[f64], round: &mut Round) {
+            self.play_on(Cpu::ANY, theta, round);
+        }
+
+        fn arrive(&mut self, arrival: &Arrival) {
+            self.arrive_on(Cpu::ANY, *arrival);
+        }
+    };
+}
+use on_any_cpu;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::ledger::Ledger;
 use super::{Arrival, Bounds, Optimistic, Round, on_geometry};
 use crate::geometry::Mirror;
-use crate::kernel::{self, sweep};
+use crate::kernel::{self, Cpu, sweep};
 use crate::tuning::{History, Rule, Tuning};
 use crate::{Error, Result};
 
@@ -86,6 +86,7 @@ impl<G: Mirror, T: Tuning> Omd<G, T> {
 impl<G: Mirror, T: Tuning> Optimistic for Omd<G, T> {
     on_geometry!();
 
+    #[inline(never)]
     fn play(&mut self, theta: &[f64], round: &mut Round) {
         let history = History { round: round.number, alpha: 1.0, ..History::default() };
         self.lambda = self.tuning.lambda(&history).max(self.lambda).min(f64::MAX.sqrt());
@@ -93,7 +94,7 @@ impl<G: Mirror, T: Tuning> Optimistic for Omd<G, T> {
         let Self { geometry, position, extent, theta: previous, scratch: v, lambda, .. } = self;
         v.resize(theta.len(), 0.0);
         let rate = 1.0 / (*lambda * geometry.strong_convexity());
-        self.ledger.open(geometry, rate, |drift| {
+        self.ledger.open(Cpu::ANY, theta.len(), geometry, rate, |drift| {
             sweep!(read(theta) write(previous, v, drift) {
                 v = theta - previous;
                 drift = -v;
@@ -107,8 +108,9 @@ impl<G: Mirror, T: Tuning> Optimistic for Omd<G, T> {
         geometry.track(extent, position);
     }
 
+    #[inline(never)]
     fn arrive(&mut self, arrival: &Arrival) {
-        self.ledger.arrive(&self.geometry, arrival);
+        self.ledger.arrive(Cpu::ANY, &self.geometry, *arrival);
     }
 
     fn close(&mut self, round: &Round) {

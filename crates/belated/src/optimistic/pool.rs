@@ -9,6 +9,7 @@ use super::{Arrival, Bounds, Optimistic, Round};
 use crate::Hint;
 use crate::delay::{Delayed, Record};
 use crate::geometry::DualNorm;
+use crate::kernel::Cpu;
 use crate::outstanding::Outstanding;
 
 /// A pool of copies of one learner. The lowest-numbered copy with nothing outstanding plays, and a
@@ -96,7 +97,9 @@ impl<L: Optimistic + Clone> Optimistic for Pool<L> {
     }
 
     fn arrive(&mut self, &Arrival { signal, round, is_final, .. }: &Arrival) {
-        self.settle(round, is_final, |copy, record| copy.arrive(record, signal, is_final));
+        self.settle(round, is_final, |copy, record| {
+            copy.arrive(Cpu::ANY, record, signal, is_final)
+        });
     }
 
     fn close(&mut self, round: &Round) {

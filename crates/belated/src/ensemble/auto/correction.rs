@@ -1,11 +1,10 @@
 //! A ridge regression of the blend's error on what the series has done lately.
 
-use fearless_simd::{f64x4, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use super::QUICK;
 use super::fading::Mean;
-use crate::kernel;
+use crate::kernel::{Cpu, sweep};
 
 const FEATURES: usize = 8;
 /// A feature's penalty, per independent observation, in its own and the error's sum of squares.
@@ -27,9 +26,9 @@ pub(super) struct Correction {
     actuals: Mean,
     errors: Mean,
     latest: Option<Latest>,
-    /// The blend at each step of the previous issue, and of this one so far.
-    previous_issue: Vec<f64>,
-    this_issue: Vec<f64>,
+    /// The blend at each step: the first `steps` from this issue, and the rest from the one before.
+    blends: Vec<f64>,
+    steps: usize,
 }
 
 /// The round whose first actual came last.
@@ -49,10 +48,13 @@ impl Correction {
     #[inline(always)]
     pub fn features(&mut self, step: usize, blend: f64, leaders: f64) -> Features {
         if step == 0 {
-            std::mem::swap(&mut self.previous_issue, &mut self.this_issue);
-            self.this_issue.clear();
+            self.blends.truncate(std::mem::take(&mut self.steps));
         }
-        self.this_issue.push(blend);
+        let before = match self.blends.get_mut(self.steps) {
+            Some(before) => std::mem::replace(before, blend),
+            None => *self.blends.push_mut(blend),
+        };
+        self.steps += 1;
         let Some(latest) = self.latest else { return [0.0; FEATURES] };
         [
             1.0,
@@ -65,15 +67,15 @@ impl Correction {
             // Models that suit this series better than they suit the pool.
             leaders - blend,
             // Models that move too far from one issue to the next, or from one step to the next.
-            self.previous_issue.get(self.this_issue.len() - 1).map_or(0.0, |before| before - blend),
-            self.this_issue[0] - blend,
+            before - blend,
+            self.blends[0] - blend,
         ]
     }
 
     /// The predicted error of the blend.
     #[inline(always)]
-    pub fn predict(&self, features: &Features) -> f64 {
-        let correction: f64 = self.coefficients.iter().zip(features).map(|(a, b)| a * b).sum();
+    pub fn predict(&self, cpu: Cpu, features: &Features) -> f64 {
+        let correction: f64 = cpu.dot(&self.coefficients, features);
         if crate::ensemble::is_present(correction) { correction } else { 0.0 }
     }
 
@@ -97,23 +99,16 @@ impl Correction {
 
     /// Adds a round, given its weighted sums of 1, of the error `r`, and of `r²`.
     #[inline(always)]
-    pub fn observe(&mut self, features: &Features, [weight, error, square]: [f64; 3]) {
+    pub fn observe(&mut self, cpu: Cpu, features: &Features, [weight, error, square]: [f64; 3]) {
         let (weight, error, square) =
             (weight * self.emphasis, error * self.emphasis, square * self.emphasis);
-        // Spelled in vectors, as the compiler would transpose the matrix to vectorise it.
-        let Self { gram, moments, .. } = &mut *self;
-        kernel::dispatch!(simd => {
-            let halves = [f64x4::from_slice(simd, &features[..4]), f64x4::from_slice(simd, &features[4..])];
-            for index in 0..=FEATURES {
-                let (row, factor) = match index {
-                    FEATURES => (&mut *moments, error),
-                    _ => (&mut gram[index], weight * features[index]),
-                };
-                for (sums, half) in row.as_chunks_mut::<4>().0.iter_mut().zip(halves) {
-                    (f64x4::load_array_ref(simd, sums) + half * factor).store_array(sums);
-                }
-            }
-        });
+        let Self { gram, moments, .. } = self;
+        let features = *features;
+        for (row, feature) in gram.iter_mut().zip(&features) {
+            let factor = weight * feature;
+            sweep!(on(cpu) read(features) write(row) with(factor) { row += factor * features; });
+        }
+        sweep!(on(cpu) read(features) write(moments) with(error) { moments += error * features; });
         self.squares += square;
     }
 
@@ -137,21 +132,23 @@ impl Correction {
     }
 
     /// Solves for the coefficients by elimination, given the number of independent observations.
-    pub fn fit(&mut self, observations: f64) {
-        let (mut matrix, mut solution) = (self.gram, self.moments);
-        matrix[0][0] += matrix[0][0] / observations;
+    #[inline(always)]
+    pub fn fit(&mut self, cpu: Cpu, observations: f64) {
+        let (mut matrix, mut solution, share) = (self.gram, self.moments, 1.0 / observations);
+        matrix[0][0] += matrix[0][0] * share;
         for (index, row) in matrix.iter_mut().enumerate().skip(1) {
-            row[index] += PENALTY * (row[index] + self.squares) / observations;
+            row[index] += PENALTY * (row[index] + self.squares) * share;
         }
         for pivot in 0..FEATURES {
             let divisor = matrix[pivot][pivot];
             // A feature that was always zero gets no coefficient.
             let reciprocal = if divisor > 1e-250 { 1.0 / divisor } else { 0.0 };
-            let (unit_row, value) =
-                (matrix[pivot].map(|entry| entry * reciprocal), solution[pivot] * reciprocal);
+            let (mut unit_row, value) = (matrix[pivot], solution[pivot] * reciprocal);
+            let target = &mut unit_row;
+            sweep!(on(cpu) write(target) with(reciprocal) { target *= reciprocal; });
             for (row, entry) in matrix.iter_mut().zip(&mut solution) {
                 let factor = row[pivot];
-                row.iter_mut().zip(unit_row).for_each(|(entry, unit)| *entry -= factor * unit);
+                sweep!(on(cpu) read(unit_row) write(row) with(factor) { row -= factor * unit_row; });
                 *entry -= factor * value;
             }
             (matrix[pivot], solution[pivot]) = (unit_row, value);

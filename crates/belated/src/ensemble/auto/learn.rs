@@ -5,10 +5,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Auto, Notes, QUICK, Stages};
+use super::{Auto, Notes, QUICK, Stages, own_weight, widened};
 use crate::ensemble::blend::Scratch;
-use crate::ensemble::round::{Issued, Level, News};
-use crate::kernel::{self, sweep};
+use crate::ensemble::round::{Issued, Level, News, Size};
+use crate::kernel::{self, Cpu, inlined, larger, sweep, within};
+use crate::loss::Scorer;
 use crate::{ErrorShape, Loss};
 
 /// An actual further from the median than this many typical errors or spreads, and twice as far as
@@ -57,21 +58,20 @@ struct Mixture<'a> {
     guard: &'a [f64],
     own_weight: f64,
     stages: &'a Stages,
-    level: f64,
 }
 
 impl Mixture<'_> {
     /// Writes each model's loss, and returns the offered forecast's, the guard's weighted mean of all
     /// those, and the models' plain mean.
     #[inline(always)]
-    fn losses(&self, loss: &impl Loss, actual: f64, losses: &mut [f64]) -> [f64; 3] {
-        let (&Self { clipped, guard, own_weight, stages, level }, zero) = (self, 0.0);
-        loss.values(clipped, actual, level, losses);
-        let [mixed, all] = sweep!(read(clipped, guard) write(losses) with(zero) {
-            losses = clipped.is_nan().select(zero, losses);
+    fn losses(&self, cpu: Cpu, scorer: &Scorer<impl Loss>, losses: &mut [f64]) -> [f64; 3] {
+        let &Self { clipped, guard, own_weight, stages } = self;
+        scorer.values(cpu, clipped, losses);
+        let [mixed, all] = sweep!(on(cpu) read(clipped, guard) write(losses) {
+            losses = where_present(clipped, losses);
             let mixed = guard * losses;
         } sum(mixed, losses));
-        let own = loss.value(stages.offered, actual, level);
+        let own = scorer.value(stages.offered);
         [own, (own_weight * own + mixed) / (own_weight + stages.guard_weight), all / stages.present]
     }
 }
@@ -82,63 +82,73 @@ impl Auto {
     pub(super) fn take_in(
         &mut self,
         loss: &impl Loss,
+        size: Size,
         issued: &Issued,
         notes: &mut Notes,
         news: News,
         scratch: &mut Scratch,
     ) {
-        kernel::zeros(&mut scratch.signal, self.guard.dim());
+        kernel::zeros(&mut scratch.signal, size.joined + 1);
         notes.terms.has_arrived &= news.previous.is_some();
         let (mut levels, mut weight) = (0.0, 0.0);
-        for (_, level) in issued.answered() {
+        for index in 0..size.levels {
+            let Some(level) = issued.answer(index) else { continue };
             (levels, weight) = (levels + 1.0, weight + level.weight);
         }
         if weight == 0.0 {
             return;
         }
-        let median = notes.stages[notes.centre].median;
-        for (actual, sign) in news.signed(loss) {
-            let is_new = !std::mem::replace(&mut notes.terms.has_arrived, true);
-            if is_new {
-                notes.terms.reach = self.reach(loss, issued, notes);
-            }
-            let believed = actual.max(median - notes.terms.reach).min(median + notes.terms.reach);
-            let version = Version { actual, believed, sign };
-            let model_loss = self.score_models(loss, issued, notes, version, scratch) / levels;
-            if is_new {
-                self.count_arrival(loss, issued, notes, believed, model_loss, levels);
-                self.rivals.count_round(weight / levels);
-            } else {
-                self.clock.unfitted = f64::MAX;
-            }
-            if sign > 0.0 {
-                self.seen = (self.seen.0.min(actual), self.seen.1.max(actual));
-                self.largest_actual = self.largest_actual.max(believed.abs());
-            }
-            self.teach_series(loss, issued, notes, version, is_new, levels);
-            if self.teaches && notes.terms.median_loss > 0.0 {
-                self.teach_pool(
-                    loss,
-                    issued,
-                    notes,
-                    version,
-                    (levels, weight),
-                    &mut scratch.values,
-                );
-            }
-        }
+        let median = notes.stages[notes.centre(size)].median;
+        news.each(
+            loss,
+            inlined!(|actual: f64, sign| {
+                let is_new = !std::mem::replace(&mut notes.terms.has_arrived, true);
+                if is_new {
+                    notes.terms.reach = self.reach(loss, size, issued, notes);
+                }
+                let believed =
+                    within(actual, median - notes.terms.reach, median + notes.terms.reach);
+                let version = Version { actual, believed, sign };
+                let model_loss =
+                    self.score_models(loss, size, issued, notes, version, scratch) / levels;
+                if is_new {
+                    self.count_arrival(loss, size, issued, notes, believed, model_loss, levels);
+                    self.rivals.count_round(weight / levels);
+                } else {
+                    self.clock.unfitted = f64::MAX;
+                }
+                if sign > 0.0 {
+                    self.seen = widened(self.seen, actual);
+                    self.largest_actual = larger(self.largest_actual, believed.abs());
+                }
+                self.teach_series(loss, size, issued, notes, version, is_new, levels);
+                if self.teaches && notes.terms.median_loss > 0.0 {
+                    self.teach_pool(
+                        loss,
+                        size,
+                        issued,
+                        notes,
+                        version,
+                        (levels, weight),
+                        &mut scratch.values,
+                    );
+                }
+            }),
+        );
     }
 
     #[inline(always)]
-    fn reach(&self, loss: &impl Loss, issued: &Issued, notes: &Notes) -> f64 {
-        let level = issued.levels[notes.centre].level;
+    fn reach(&self, loss: &impl Loss, size: Size, issued: &Issued, notes: &Notes) -> f64 {
+        let level = issued.levels[notes.centre(size)].level;
         let typical = match self.scales.model_error {
             // Before any error is known, the forecasts' own size has to do.
-            0.0 if loss.shape(level).is_some() => 10.0 * notes.stages[notes.centre].median.abs(),
+            0.0 if loss.shape(level).is_some() => {
+                10.0 * notes.stages[notes.centre(size)].median.abs()
+            }
             error => error,
         };
         if typical > 0.0 {
-            (WILD * typical.max(notes.spread)).max(2.0 * self.scales.worst_error)
+            larger(WILD * larger(notes.spread, typical), 2.0 * self.scales.worst_error)
         } else {
             f64::MAX
         }
@@ -150,43 +160,47 @@ impl Auto {
     fn score_models(
         &mut self,
         loss: &impl Loss,
+        size: Size,
         issued: &Issued,
         notes: &Notes,
         version: Version,
         scratch: &mut Scratch,
     ) -> f64 {
-        let (play, zero) = (&issued.record.round.play, 0.0);
-        let (own_weight, guard) = (play[0].max(1e-280), &play[1..=issued.models]);
+        let play = &issued.record.round.play;
+        let (own_weight, guard) = (own_weight(play), &play[1..size.models + 1]);
         let Scratch { values: raw_losses, more: losses, signal, .. } = scratch;
-        kernel::resize(losses, issued.models);
+        let losses = kernel::resize(losses, size.models);
         let mut total_mean = 0.0;
-        for (index, &Level { level, weight, .. }) in issued.answered() {
+        for index in 0..size.levels {
+            let Some(&Level { level, weight, .. }) = issued.answer(index) else { continue };
             let (stages, clipped, weight) =
-                (&notes.stages[index], Self::clipped(issued, index), version.sign * weight);
-            let mixture = Mixture { clipped, guard, own_weight, stages, level };
-            let [own, mixed, mean] = mixture.losses(loss, version.believed, losses);
+                (&notes.stages[index], &issued.notes[size.span(index)], version.sign * weight);
+            let mixture = Mixture { clipped, guard, own_weight, stages };
+            let [own, mixed, mean] =
+                mixture.losses(size.cpu, &Scorer::new(loss, version.believed, level), losses);
             total_mean += mean;
             signal[0] += weight * (own - mixed);
             let (signal, excess) = (&mut signal[1..], &mut self.rivals.excess);
-            sweep!(read(clipped, losses) write(signal, excess) with(weight, mixed, mean, zero) {
-                let weight = clipped.is_nan().select(zero, weight);
+            sweep!(on(size.cpu) read(clipped, losses) write(signal, excess) with(weight, mixed, mean) {
+                let weight = where_present(clipped, weight);
                 signal += weight * (losses - mixed);
                 excess += weight * (losses - mean);
             });
 
             if stages.is_clipped || version.believed != version.actual {
                 // The certificate speaks of the forecasts and the actual as they were given.
-                raw_losses.resize(issued.models, 0.0);
+                let raw_losses = kernel::resize(raw_losses, size.models);
+                let given = Scorer::new(loss, version.actual, level);
                 let is_believed = version.believed == version.actual;
                 let more = if is_believed {
                     0.0
                 } else {
-                    mixture.losses(loss, version.actual, raw_losses)[1] - mixed
+                    mixture.losses(Cpu::ANY, &given, raw_losses)[1] - mixed
                 };
-                loss.values(issued.inputs(index), version.actual, level, raw_losses);
+                given.values(size.cpu, &issued.forecasts[size.span(index)], raw_losses);
                 let costs = &mut self.clipping_costs;
-                sweep!(read(clipped, losses, raw_losses) write(costs) with(weight, more, zero) {
-                    costs += clipped.is_nan().select(zero, weight * (more + (losses - raw_losses)));
+                sweep!(on(size.cpu) read(clipped, losses, raw_losses) write(costs) with(weight, more) {
+                    costs += where_present(clipped, weight * (more + (losses - raw_losses)));
                 });
             }
         }
@@ -198,6 +212,7 @@ impl Auto {
     fn count_arrival(
         &mut self,
         loss: &impl Loss,
+        size: Size,
         issued: &Issued,
         notes: &mut Notes,
         actual: f64,
@@ -205,9 +220,10 @@ impl Auto {
         levels: f64,
     ) {
         let (mut median_loss, mut median_error) = (0.0, 0.0);
-        for (index, &Level { level, .. }) in issued.answered() {
+        for index in 0..size.levels {
+            let Some(&Level { level, .. }) = issued.answer(index) else { continue };
             let median = notes.stages[index].median;
-            median_loss += loss.value(median, actual, level);
+            median_loss += Scorer::new(loss, actual, level).value(median);
             median_error +=
                 loss.shape(level).unwrap_or(ErrorShape::Pinball(0.5)).value(actual - median);
         }
@@ -216,16 +232,20 @@ impl Auto {
         scales.median_error.add_size(median_error / levels);
         scales.model_loss.add_size(model_loss);
         scales.worst_error =
-            scales.worst_error.max((actual - notes.stages[notes.centre].median).abs());
+            larger(scales.worst_error, (actual - notes.stages[notes.centre(size)].median).abs());
         clock.arrived += 1.0;
         clock.ages += clock.issues - notes.issue + 1.0;
         clock.rounds += 1.0;
         clock.unfitted += 1.0;
-        let (model_loss, level) = (scales.model_loss.value(), issued.levels[notes.centre].level);
-        scales.model_error = loss.shape(level).map_or(0.0, |shape| {
-            let factor = shape.value(-1.0) / loss.value(1.0, 0.0, level);
-            error_size(model_loss * factor, shape == ErrorShape::Squared)
-        });
+        let (model_loss, level) =
+            (scales.model_loss.value(), issued.levels[notes.centre(size)].level);
+        scales.model_error = match loss.shape(level) {
+            Some(shape) => {
+                let factor = shape.value(-1.0) / Scorer::new(loss, 0.0, level).value(1.0);
+                error_size(model_loss * factor, shape == ErrorShape::Squared)
+            }
+            None => 0.0,
+        };
         notes.terms = Terms {
             median_loss: scales.median_loss.value(),
             model_loss,
@@ -241,6 +261,7 @@ impl Auto {
     fn teach_series(
         &mut self,
         loss: &impl Loss,
+        size: Size,
         issued: &Issued,
         notes: &Notes,
         version: Version,
@@ -256,7 +277,7 @@ impl Auto {
                 sign * libm::pow(QUICK, self.clock.deliveries - terms.deliveries),
             ),
         };
-        let error = actual - notes.stages[notes.centre].blend;
+        let error = actual - notes.stages[notes.centre(size)].blend;
         self.correction.remember(
             issued.record.round.number,
             is_new,
@@ -270,10 +291,12 @@ impl Auto {
         // Errors are larger than usual when the models disagree more than usual.
         let expected = terms.model_error * (0.5 + 0.5 * notes.relative_spread);
         let (per_loss, mut sums) = (1.0 / terms.model_loss, [0.0; 3]);
-        for (index, &Level { level, weight, .. }) in issued.answered() {
+        for index in 0..size.levels {
+            let Some(&Level { level, weight, .. }) = issued.answer(index) else { continue };
             let (Stages { median, blend, corrected, leaders, .. }, shape) =
                 (notes.stages[index], loss.shape(level));
-            let score = |forecast| loss.value(forecast, actual, level) * per_loss;
+            let scorer = Scorer::new(loss, actual, level);
+            let score = inlined!(|forecast| scorer.value(forecast) * per_loss);
             let losses = [score(corrected), score(leaders), score(median)];
             let is_hit = median == actual && matches!(shape, Some(ErrorShape::Pinball(_)));
             self.rivals.observe(losses, is_hit, left * weight);
@@ -289,8 +312,11 @@ impl Auto {
         }
         if sums[0] > 0.0 {
             let factor = left / (expected * expected * levels);
-            self.correction
-                .observe(&notes.features, [sums[0] * factor, sums[1] * factor, sums[2] * factor]);
+            self.correction.observe(
+                size.cpu,
+                &notes.features,
+                [sums[0] * factor, sums[1] * factor, sums[2] * factor],
+            );
         }
     }
 
@@ -299,29 +325,29 @@ impl Auto {
     fn teach_pool(
         &mut self,
         loss: &impl Loss,
+        size: Size,
         issued: &Issued,
         notes: &Notes,
         version: Version,
         (levels, total_weight): (f64, f64),
         signal: &mut Vec<f64>,
     ) {
-        kernel::zeros(signal, issued.models);
-        let (zero, mut largest) = (0.0, 0.0);
-        for (index, &Level { level, weight, .. }) in issued.answered() {
+        let signal = kernel::zeros(signal, size.models);
+        let mut largest = 0.0;
+        for index in 0..size.levels {
+            let Some(&Level { level, weight, .. }) = issued.answer(index) else { continue };
             let (pooled, clipped, signal) =
-                (notes.stages[index].pooled, Self::clipped(issued, index), &mut *signal);
-            let slope = loss.slope(pooled, version.believed, level) * (weight / total_weight);
-            [largest] = sweep!(read(clipped) write(signal) with(slope, pooled, zero) {
-                signal += clipped.is_nan().select(zero, slope * (clipped - pooled));
+                (notes.stages[index].pooled, &issued.notes[size.span(index)], &mut *signal);
+            let slope =
+                Scorer::new(loss, version.believed, level).slope(pooled) * (weight / total_weight);
+            [largest] = sweep!(on(size.cpu) read(clipped) write(signal) with(slope, pooled) {
+                signal += where_present(clipped, slope * (clipped - pooled));
                 let size = signal.abs();
             } max(size));
         }
-        let unit = notes.terms.median_loss.max(largest / SIGNAL_LIMIT).max(1e-280);
-        kernel::add_scaled(
-            &mut self.lesson[..issued.models],
-            version.sign * total_weight / (levels * unit),
-            signal,
-        );
+        let unit = larger(larger(notes.terms.median_loss, 1e-280), largest * (1.0 / SIGNAL_LIMIT));
+        let (lesson, factor) = (&mut self.lesson, version.sign * total_weight / (levels * unit));
+        sweep!(on(size.cpu) read(signal) write(lesson) with(factor) { lesson += factor * signal; });
         self.has_lesson = true;
     }
 }

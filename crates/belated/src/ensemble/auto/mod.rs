@@ -21,11 +21,11 @@ pub use pool::{Advice, Pool};
 
 use super::Guarantee;
 use super::blend::{Blend, Scratch};
-use super::round::{Issued, News};
+use super::round::{Issued, News, Question, Size};
 use super::weighted::guarantee_of;
 use crate::delay::Delayed;
 use crate::geometry::Entropy;
-use crate::kernel;
+use crate::kernel::{self, inlined};
 use crate::optimistic::Ftrl;
 use crate::{Hint, Loss, Result, Rule};
 use correction::{Correction, Features};
@@ -118,6 +118,13 @@ pub(super) struct Notes {
     terms: learn::Terms,
 }
 
+impl Notes {
+    #[inline(always)]
+    fn centre(&self, size: Size) -> usize {
+        if size.levels == 1 { 0 } else { self.centre }
+    }
+}
+
 /// One level's forecast after each stage.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Stages {
@@ -134,6 +141,17 @@ struct Stages {
     guard_weight: f64,
     present: f64,
     is_clipped: bool,
+}
+
+/// The guard's weight on the corrected forecast. It stays positive, as every model may be absent.
+#[inline(always)]
+fn own_weight(play: &[f64]) -> f64 {
+    kernel::larger(play[0], 1e-280)
+}
+
+#[inline(always)]
+fn widened((least, greatest): (f64, f64), value: f64) -> (f64, f64) {
+    (kernel::smaller(value, least), kernel::larger(value, greatest))
 }
 
 fn guard_prior(models: usize) -> Result<Entropy> {
@@ -165,7 +183,7 @@ impl Auto {
     /// The models' forecasts at a level, after clipping.
     #[inline(always)]
     pub fn clipped(issued: &Issued, level: usize) -> &[f64] {
-        &issued.notes[level * issued.models..][..issued.models]
+        &issued.notes[issued.size().span(level)]
     }
 
     /// Ends a delivery of actuals: the past fades, and fits that have grown stale are renewed.
@@ -173,13 +191,13 @@ impl Auto {
     fn settle(&mut self, is_squared: bool) {
         let Self { clock, scales, .. } = self;
         if clock.arrived > 0.0 {
-            let delay = clock.ages / clock.arrived;
+            let Clock { arrived, ages, .. } = *clock;
             // Rounds that are outstanding together have much the same error. The 3 is a prior: a
             // coefficient must earn its place even when nothing is late.
-            clock.overlap = (3.0 + delay) * clock.arrived;
+            clock.overlap = 3.0 * arrived + ages;
             (clock.arrived, clock.ages) = (0.0, 0.0);
             clock.deliveries += 1.0;
-            let fading = 1.0 / (MEMORY * delay);
+            let fading = arrived / (MEMORY * ages);
             let kept = fading::left_after(fading);
             clock.faded += fading;
             clock.rounds *= kept;
@@ -194,8 +212,10 @@ impl Auto {
         if clock.unfitted > REFIT * clock.rounds {
             clock.unfitted = 0.0;
             let observations = clock.rounds / clock.overlap;
-            self.correction.fit(observations);
-            self.rivals.fit(observations, clock.overlap, scales.model_loss.value());
+            kernel::compiled(inlined!(|cpu| {
+                self.correction.fit(cpu, observations);
+                self.rivals.fit(cpu, observations, clock.overlap, scales.model_loss.value());
+            }));
         }
     }
 }
@@ -211,21 +231,19 @@ impl Blend for Auto {
         Ok(())
     }
 
+    #[inline(always)]
     fn predict(
         &mut self,
         loss: &impl Loss,
-        given: &[f64],
+        question: &Question,
+        size: Size,
         issued: &mut Issued,
         scratch: &mut Scratch,
     ) {
-        kernel::vectorised(
-            #[inline(always)]
-            || {
-                let mut notes = issued.auto.take().unwrap_or_default();
-                self.forecast(loss, given, issued, &mut notes, scratch);
-                issued.auto = Some(notes);
-            },
-        )
+        self.consult(question.advice, size);
+        let mut notes = issued.auto.take().unwrap_or_default();
+        self.forecast(loss, question.forecasts, size, issued, &mut notes, scratch);
+        issued.auto = Some(notes);
     }
 
     fn weights(&self, issued: &Issued, level: usize, weights: &mut [f64], scratch: &mut Scratch) {
@@ -234,16 +252,24 @@ impl Blend for Auto {
         }
     }
 
-    fn learn(&mut self, loss: &impl Loss, issued: &mut Issued, news: News, scratch: &mut Scratch) {
-        kernel::vectorised(
-            #[inline(always)]
-            || {
-                let mut notes = issued.auto.take().unwrap_or_default();
-                self.take_in(loss, issued, &mut notes, news, scratch);
-                self.guard.arrive_regret(&mut issued.record, &scratch.signal, news.is_final);
-                issued.auto = Some(notes);
-            },
-        )
+    #[inline(always)]
+    fn learn(
+        &mut self,
+        loss: &impl Loss,
+        size: Size,
+        issued: &mut Issued,
+        news: News,
+        scratch: &mut Scratch,
+    ) {
+        let mut notes = issued.auto.take().unwrap_or_default();
+        self.take_in(loss, size, issued, &mut notes, news, scratch);
+        self.guard.arrive_regret(
+            size.cpu,
+            &mut issued.record,
+            &scratch.signal[..size.joined + 1],
+            news.is_final,
+        );
+        issued.auto = Some(notes);
     }
 
     fn close(&mut self, issued: &mut Issued) {

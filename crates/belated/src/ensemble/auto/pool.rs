@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Auto;
-use crate::kernel::{self, sweep};
+use crate::ensemble::round::Size;
+use crate::kernel::{Cpu, sweep};
 
 /// DORM+ over the models of many series, on signals that each has freed of its units.
 ///
@@ -31,7 +32,7 @@ impl Pool {
         let learned = self.lessons.len();
         if learned > 0 {
             self.regrets.resize(learned.max(self.regrets.len()), 0.0);
-            step(&mut self.regrets[..learned], &mut self.lessons);
+            step(Cpu::ANY, &mut self.regrets[..learned], &mut self.lessons);
             self.lessons.clear();
         }
         learned > 0
@@ -49,9 +50,9 @@ impl Pool {
 /// DORM+'s step, which uses up the signal. No sum runs across models, so one that joins later
 /// changes no bit of the others.
 #[inline(always)]
-fn step(regrets: &mut [f64], signal: &mut [f64]) {
+fn step(cpu: Cpu, regrets: &mut [f64], signal: &mut [f64]) {
     let zero = 0.0;
-    sweep!(write(regrets, signal) with(zero) {
+    sweep!(on(cpu) write(regrets, signal) with(zero) {
         regrets = (regrets - signal).max(zero);
         signal = zero;
     });
@@ -80,16 +81,15 @@ impl Auto {
 
     /// Takes a pool's weights, or without a pool learns them from the series' own lessons.
     #[inline(always)]
-    pub fn consult(&mut self, advice: Option<&Advice>) {
+    pub fn consult(&mut self, advice: Option<&Advice>, Size { cpu, models, .. }: Size) {
+        let shared = &mut self.shared[..models];
         match advice {
+            Some(Advice { weights }) if weights.len() == models => shared.copy_from_slice(weights),
             Some(Advice { weights }) => {
-                let models = self.shared.len();
-                kernel::copy_into(&mut self.shared, weights);
-                self.shared.resize(models, 0.0);
+                shared.fill(0.0);
+                shared.iter_mut().zip(weights).for_each(|(own, weight)| *own = *weight);
             }
-            None if std::mem::take(&mut self.has_lesson) => {
-                step(&mut self.shared, &mut self.lesson)
-            }
+            None if std::mem::take(&mut self.has_lesson) => step(cpu, shared, &mut self.lesson),
             None => {}
         }
     }

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::{self, exp, ln, sweep};
+use crate::kernel::{self, Cpu, exp, log, sweep};
 
 /// How sharply the series' own weights follow its models' losses.
 const SHARPNESS: f64 = 3.0;
@@ -73,26 +73,27 @@ impl Rivals {
 
     /// Renews the weights and the shares. `overlap` rounds count as one observation, and `scale` is
     /// a model's usual loss.
-    pub fn fit(&mut self, observations: f64, overlap: f64, scale: f64) {
+    #[inline(always)]
+    pub fn fit(&mut self, cpu: Cpu, observations: f64, overlap: f64, scale: f64) {
         let (rounds, total_weight) = self.rounds;
         let noise = scale * (total_weight / rounds) * (overlap * (rounds + 1.0)).sqrt();
         let rate = if noise > 1e-280 { SHARPNESS / noise } else { 0.0 };
-        let (least, Self { excess, weights, .. }) = (kernel::range(&self.excess).0, &mut *self);
-        let [total] = sweep!(read(excess) write(weights) with(least, rate) {
+        let (least, Self { excess, weights, .. }) = (cpu.least(&self.excess), &mut *self);
+        let [total] = sweep!(on(cpu) read(excess) write(weights) with(least, rate) {
             weights = exp(((least - excess) * rate).max(-EXPONENT_LIMIT));
         } sum(weights));
-        kernel::normalise(weights, total);
+        cpu.normalise(weights, total);
 
         // Where the loss has a kink and the actuals keep landing on the median, as sparse counts do,
         // any step away from it costs at once.
         let hits = if self.hits.1 > 0.0 { EXACT_HITS * self.hits.0 / self.hits.1 } else { 0.0 };
         let [own, leaders, median] = self.losses.map(|loss| loss.max(1e-100));
-        let odds = |rival: f64, bonus: f64| {
-            libm::exp(
-                (EVIDENCE * observations * ln(own / rival) + bonus - DOUBT).min(EXPONENT_LIMIT),
-            )
-        };
-        let odds = [1.0, odds(leaders, 0.0), odds(median, hits)];
+        let (ratios, starts) = ([1.0, own / leaders, own / median], [0.0, -DOUBT, hits - DOUBT]);
+        let (mut odds, evidence) = ([0.0; 3], EVIDENCE * observations);
+        let target = &mut odds;
+        sweep!(on(cpu) read(ratios, starts) write(target) with(evidence) {
+            target = exp((evidence * log(ratios) + starts).min(EXPONENT_LIMIT));
+        });
         self.shares = odds.map(|each| each / (odds[0] + odds[1] + odds[2]));
     }
 }

@@ -91,21 +91,27 @@ impl Inbox {
     }
 
     /// The next actual that is known at `horizon`.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, horizon: Horizon) -> Option<Actual> {
-        let mut published = self.queue.iter().take_while(|actual| actual.as_of <= horizon.cutoff);
-        let actual = match published.position(|actual| horizon.reaches(actual))? {
-            0 => self.queue.pop_front(),
-            later => self.queue.remove(later),
-        }?;
+        let first = self.queue.front().filter(|first| first.as_of <= horizon.cutoff)?;
+        let actual =
+            if horizon.reaches(first) { self.queue.pop_front() } else { self.take_later(horizon) }?;
         if self.latest.is_none_or(|latest| latest.target <= actual.target) {
             self.latest = Some(actual);
         }
         Some(actual)
     }
 
+    /// As `take`, where the first in the queue is published but its period is not over.
+    #[inline(never)]
+    fn take_later(&mut self, horizon: Horizon) -> Option<Actual> {
+        let mut published = self.queue.iter().take_while(|actual| actual.as_of <= horizon.cutoff);
+        let at = published.position(|actual| horizon.reaches(actual))?;
+        self.queue.remove(at)
+    }
+
     /// The latest version of a target that has been handed over by `horizon`.
-    #[inline]
+    #[inline(always)]
     pub fn known(&self, target: i64, horizon: Horizon) -> Option<Actual> {
         if self.latest.is_none_or(|latest| latest.target < target) {
             return None;
@@ -121,6 +127,7 @@ impl Inbox {
     }
 
     /// Every version of one target, oldest first.
+    #[inline(never)]
     pub fn versions_of(&self, target: i64) -> &[Actual] {
         let rest = &self.versions[self.versions.partition_point(|actual| actual.target < target)..];
         &rest[..rest.partition_point(|actual| actual.target == target)]

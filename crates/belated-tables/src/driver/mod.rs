@@ -128,10 +128,7 @@ impl<'a> Job<'a> {
             let cutoff = turns[0].cutoff;
             // Under `--delay`, a series that has paused can be behind its saved pool.
             if Some(cutoff) < learned {
-                self.each_turn(&mut runs, turns, |run, _| {
-                    run.take_queue(false)?;
-                    run.play_issue(Some(&Pool::default()))
-                })?;
+                self.each_turn(&mut runs, turns, |run, _| run.step(false, Some(&Pool::default())))?;
                 continue;
             }
             self.each_turn(&mut runs, turns, |run, turn| run.take_queue(turn.is_seated))?;
@@ -178,11 +175,11 @@ impl<'a> Job<'a> {
     fn run_alone(self, series: usize, history: &History) -> Result<SeriesResult> {
         let (mut run, unlearned) = (Run::new(self, series)?, Pool::default());
         while let Some(cutoff) = run.next_cutoff() {
-            run.take_queue(!self.plan.is_pooled)?;
-            let known = &history[..history.partition_point(|(time, _)| *time <= cutoff)];
-            run.play_issue(
-                self.plan.is_pooled.then(|| known.last().map_or(&unlearned, |(_, pool)| pool)),
-            )?;
+            let pool = self.plan.is_pooled.then(|| {
+                let known = &history[..history.partition_point(|(time, _)| *time <= cutoff)];
+                known.last().map_or(&unlearned, |(_, pool)| pool)
+            });
+            run.step(!self.plan.is_pooled, pool)?;
         }
         run.finish()
     }

@@ -1,7 +1,5 @@
 //! A series' open rounds, found by their target.
 
-use std::collections::VecDeque;
-
 use belated::Ticket;
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +20,9 @@ pub(crate) struct Open {
 /// Open rounds, ordered by target and then by cutoff.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct OpenRounds {
-    rounds: VecDeque<Open>,
+    rounds: Vec<Open>,
+    /// How many rounds at the front are closed. They are dropped in bulk.
+    closed: usize,
     /// How many rounds at the back were added since the order was last restored.
     unsorted: usize,
     /// No deadline is earlier.
@@ -30,13 +30,22 @@ pub(crate) struct OpenRounds {
 }
 
 impl OpenRounds {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, round: Open) {
+        if self.rounds.len() == self.rounds.capacity() && 2 * self.closed >= self.rounds.len() {
+            self.shrink();
+        }
         let in_order =
-            self.unsorted == 0 && self.rounds.back().is_none_or(|last| last.target <= round.target);
+            self.unsorted == 0 && self.rounds.last().is_none_or(|last| last.target <= round.target);
         self.unsorted += usize::from(!in_order);
         self.expect(round.deadline);
-        self.rounds.push_back(round);
+        self.rounds.push(round);
+    }
+
+    /// Drops the closed rounds at the front, as before saving.
+    #[inline(never)]
+    pub fn shrink(&mut self) {
+        self.rounds.drain(..std::mem::take(&mut self.closed).min(self.rounds.len()));
     }
 
     /// Notes that a round has this deadline.
@@ -46,7 +55,7 @@ impl OpenRounds {
     }
 
     /// Visits the open rounds of a target, oldest first, and returns how many there were.
-    #[inline]
+    #[inline(always)]
     pub fn visit<E>(
         &mut self,
         target: i64,
@@ -55,46 +64,50 @@ impl OpenRounds {
         if self.unsorted > 0 {
             self.merge();
         }
-        let is_first = self.rounds.front().is_none_or(|first| first.target >= target);
-        let mut at =
-            if is_first { 0 } else { self.rounds.partition_point(|round| round.target < target) };
+        let rounds = self.rounds.get_mut(self.closed..).unwrap_or_default();
+        let is_first = rounds.first().is_none_or(|first| first.target >= target);
+        let start =
+            if is_first { 0 } else { rounds.partition_point(|round| round.target < target) };
         let mut count = 0;
-        while let Some(round) = self.rounds.get_mut(at).filter(|round| round.target == target) {
+        for round in rounds[start..].iter_mut().take_while(|round| round.target == target) {
             if let Some(ticket) = round.ticket {
                 visit(round, ticket)?;
                 count += 1;
             }
-            at += 1;
         }
-        while self.rounds.pop_front_if(|first| first.ticket.is_none()).is_some() {}
+        self.closed += rounds.iter().take_while(|round| round.ticket.is_none()).count();
         Ok(count)
     }
 
     /// Puts the latest rounds in their places. Overlapping windows disturb only the back.
+    #[inline(never)]
     fn merge(&mut self) {
-        let rounds = self.rounds.make_contiguous();
+        let rounds = self.rounds.get_mut(self.closed..).unwrap_or_default();
         let (old, new) = rounds.split_at(rounds.len() - std::mem::take(&mut self.unsorted));
         let earliest = new.iter().map(|round| round.target).min();
         let start = old.partition_point(|round| Some(round.target) <= earliest);
         rounds[start..].sort_by_key(|round| round.target);
     }
 
+    /// Whether any round's deadline may be `issue` or earlier.
+    #[inline(always)]
+    pub fn is_due(&self, issue: u64) -> bool {
+        issue >= self.next_deadline
+    }
+
     /// Visits the open rounds whose deadline is `issue` or earlier. Each must be closed or given a
     /// later one.
-    #[inline]
     pub fn expire<E>(
         &mut self,
         issue: u64,
         mut visit: impl FnMut(&mut Open, Ticket) -> Result<(), E>,
     ) -> Result<(), E> {
-        if issue < self.next_deadline {
-            return Ok(());
-        }
         self.merge();
         for round in self.rounds.iter_mut().filter(|round| round.deadline <= issue) {
             round.ticket.map_or(Ok(()), |ticket| visit(round, ticket))?;
         }
         self.rounds.retain(|round| round.ticket.is_some());
+        self.closed = 0;
         self.next_deadline =
             self.rounds.iter().map(|round| round.deadline).min().unwrap_or(u64::MAX);
         Ok(())
@@ -102,7 +115,7 @@ impl OpenRounds {
 
     /// No open round has a later target.
     pub fn last_target(&self) -> Option<i64> {
-        self.rounds.iter().map(|round| round.target).max()
+        self.rounds.iter().skip(self.closed).map(|round| round.target).max()
     }
 
     /// The rounds that have no actual yet.

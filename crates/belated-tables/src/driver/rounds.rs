@@ -7,14 +7,17 @@ use crate::input::{Band, Forecasts};
 
 /// How many numbers are gathered at once. Reading a run of rows from one column before turning to
 /// the next keeps both the columns and the block in the cache.
-const BLOCK_CELLS: usize = 1 << 14;
-const MIN_BLOCK_ROWS: usize = 16;
+const BLOCK_CELLS: usize = 1 << 12;
+const MIN_BLOCK_ROWS: usize = 32;
 
 /// Walks the rows of one series, round by round.
 pub(crate) struct Rounds<'a> {
     forecasts: &'a Forecasts,
     plan: &'a Plan,
     rows: &'a [u32],
+    /// The table's cutoffs and targets.
+    cutoffs: &'a [i64],
+    targets: &'a [i64],
     /// How many rows have been played.
     at: usize,
     /// The models still to join, last first, each with the position of its first round.
@@ -36,6 +39,8 @@ impl<'a> Rounds<'a> {
             forecasts,
             plan,
             rows,
+            cutoffs: &forecasts.cutoffs,
+            targets: &forecasts.targets.values,
             at: 0,
             joins: Vec::new(),
             bands: plan.inputs().collect(),
@@ -60,11 +65,11 @@ impl<'a> Rounds<'a> {
     #[inline]
     fn key(&self, at: usize) -> (i64, i64) {
         let row = self.rows[at] as usize;
-        (self.forecasts.cutoffs[row], self.forecasts.targets.values[row])
+        (self.cutoffs[row], self.targets[row])
     }
 
     /// The position after the round that holds the row at `at`.
-    #[inline]
+    #[inline(always)]
     fn round_end(&self, at: usize) -> usize {
         match self.forecasts.layout.level {
             None => at + 1,
@@ -86,22 +91,21 @@ impl<'a> Rounds<'a> {
     }
 
     /// The rows that share the next row's cutoff.
-    #[inline]
+    #[inline(always)]
     pub fn issue(&self) -> &'a [u32] {
-        let (rest, cutoffs) = (&self.rows[self.at..], &self.forecasts.cutoffs);
-        rest.chunk_by(|&a, &b| cutoffs[a as usize] == cutoffs[b as usize])
-            .next()
-            .unwrap_or_default()
+        let (rest, cutoff) = (&self.rows[self.at..], |&row: &u32| self.cutoffs[row as usize]);
+        let first = rest.first().map(cutoff);
+        &rest[..rest.iter().take_while(|row| Some(cutoff(row)) == first).count()]
     }
 
     /// The next row's cutoff.
     #[inline]
     pub fn next_cutoff(&self) -> Option<i64> {
-        (self.at < self.rows.len()).then(|| self.key(self.at).0)
+        self.rows.get(self.at).map(|&row| self.cutoffs[row as usize])
     }
 
     /// Adds the models whose first forecast is in the next round, and says whether there were any.
-    #[inline]
+    #[inline(always)]
     pub fn admit(&mut self, models: &mut Vec<u32>) -> bool {
         let before = models.len();
         while let Some((_, model)) = self.joins.pop_if(|(first, _)| *first == self.at) {
@@ -111,7 +115,7 @@ impl<'a> Rounds<'a> {
     }
 
     /// The next round's rows, and its question unless no model has a forecast.
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, models: &[u32]) -> (&'a [u32], Option<Question<'_>>) {
         let (start, end) = (self.at, self.round_end(self.at));
         let (rows, width) = (&self.rows[start..end], self.bands.len() * models.len());
@@ -124,21 +128,35 @@ impl<'a> Rounds<'a> {
         if !forecasts.iter().any(|&forecast| is_present(forecast)) {
             return (rows, None);
         }
-        if self.forecasts.layout.level.is_some() {
-            self.levels.clear();
-            self.levels.extend(rows.iter().filter_map(|&row| self.forecasts.level(row as usize)));
-        }
-        if let Some(weights) = &self.forecasts.row_weights {
-            self.weights.clear();
-            let each_band =
-                |&row| std::iter::repeat_n(weights.get(row as usize), self.plan.bands.len());
-            self.weights.extend(rows.iter().flat_map(each_band));
+        if self.forecasts.layout.level.is_some() || self.forecasts.row_weights.is_some() {
+            Self::read_levels(self.forecasts, self.plan, rows, &mut self.levels, &mut self.weights);
         }
         let plain = Question::quantiles(forecasts, &self.levels);
         (rows, Some(Question { weights: &self.weights, coverages: &self.coverages, ends, ..plain }))
     }
 
+    /// Reads a round's levels and their weights, as far as the table has them.
+    #[inline(never)]
+    fn read_levels(
+        forecasts: &Forecasts,
+        plan: &Plan,
+        rows: &[u32],
+        levels: &mut Vec<f64>,
+        weights: &mut Vec<f64>,
+    ) {
+        if forecasts.layout.level.is_some() {
+            levels.clear();
+            levels.extend(rows.iter().filter_map(|&row| forecasts.level(row as usize)));
+        }
+        if let Some(column) = &forecasts.row_weights {
+            let each_band = |&row| std::iter::repeat_n(column.get(row as usize), plan.bands.len());
+            weights.clear();
+            weights.extend(rows.iter().flat_map(each_band));
+        }
+    }
+
     /// Fills the block with whole rounds from the next one on, up to the next that a model joins.
+    #[inline(never)]
     fn gather(&mut self, models: &[u32]) {
         let width = self.bands.len() * models.len();
         let limit = self.joins.last().map_or(self.rows.len(), |&(first, _)| first);
@@ -161,9 +179,6 @@ impl<'a> Rounds<'a> {
 /// How many models give some of a question's levels but not all.
 pub(crate) fn partial_forecasts(question: &Question) -> u64 {
     let (levels, all) = (question.levels.len(), question.forecasts);
-    if levels == 1 {
-        return 0;
-    }
     let models = all.len() / levels;
     let given =
         |model: usize| all[model..].iter().step_by(models).filter(|&&it| is_present(it)).count();

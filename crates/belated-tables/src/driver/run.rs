@@ -1,7 +1,7 @@
 //! One series' way through a table: take the queue, play an issue, and again.
 
 use belated::Ticket;
-use belated::ensemble::{Advice, Pool, Question};
+use belated::ensemble::{Advice, Pool};
 
 use super::Job;
 use super::inbox::{Horizon, Inbox};
@@ -9,6 +9,7 @@ use super::open::Open;
 use super::rounds::{Rounds, partial_forecasts};
 use super::series::{Series, SeriesResult};
 use super::trace::Trace;
+use crate::input::Actual;
 use crate::state::{Recorder, Round};
 use crate::{Error, Result};
 
@@ -59,35 +60,45 @@ impl<'a> Run<'a> {
         self.rounds.next_cutoff()
     }
 
+    /// Takes the queue and plays the next issue.
+    #[inline(always)]
+    pub fn step(&mut self, teaches: bool, pool: Option<&Pool>) -> Result<()> {
+        self.take_queue(teaches)?;
+        self.play_issue(pool)
+    }
+
     /// Learns from the actuals that are known at the next cutoff. If the series `teaches`, what
     /// they say about the models is kept for its pool.
-    #[inline]
+    #[inline(always)]
     pub fn take_queue(&mut self, teaches: bool) -> Result<()> {
         let (Job { forecasts, plan, .. }, series) = (self.job, &mut self.series);
         let (issue, targets) = (self.rounds.issue(), &forecasts.targets);
         let (first, target) = (issue[0] as usize, |row: u32| targets.values[row as usize]);
-        let cutoff = forecasts.cutoffs[first];
+        let (cutoff, first_target) = (forecasts.cutoffs[first], target(issue[0]));
         self.issue = issue;
         // A live job may add to an issue, which then knows no more than it did.
         if Some(cutoff) <= series.cutoff() {
             return Ok(());
         }
-        series.horizon = if plan.infers_periods {
+        let horizon = if plan.infers_periods {
             let local =
                 issue.iter().map(|&row| target(row) + targets.offset(row as usize, target(row)));
             series.calendar.horizon(cutoff, forecasts.offset_at_cutoff(first), local)
         } else {
             Horizon { cutoff, ..Horizon::END }
         };
+        series.horizon = horizon;
         series.issues += 1;
         series.ensemble.set_teaching(teaches);
         // No round may see any version of its own target: such an actual waits until it has played.
         let is_own = |time| {
-            time >= target(issue[0])
-                && issue.binary_search_by_key(&time, |&row| target(row)).is_ok()
+            time >= first_target && issue.binary_search_by_key(&time, |&row| target(row)).is_ok()
         };
-        series.take_queue(plan, series.horizon, is_own)?;
-        series.expire(plan, cutoff)
+        series.take_queue(plan, horizon, is_own)?;
+        if series.open.is_due(series.issues) {
+            series.expire(plan, cutoff)?;
+        }
+        Ok(())
     }
 
     #[inline]
@@ -96,7 +107,7 @@ impl<'a> Run<'a> {
     }
 
     /// Plays the rounds of the cutoff whose queue was just taken.
-    #[inline]
+    #[inline(always)]
     pub fn play_issue(&mut self, pool: Option<&Pool>) -> Result<()> {
         let Job { forecasts, plan, sink, workers, .. } = self.job;
         let (mut played, mut step) = (0, 0);
@@ -107,19 +118,21 @@ impl<'a> Run<'a> {
             {
                 pool.advise(&series.models, &mut self.advice);
             }
-            let (rows, question) = self.rounds.next(&series.models);
+            let (rows, mut question) = self.rounds.next(&series.models);
             let row = rows[0] as usize;
             let (cutoff, target) = (forecasts.cutoffs[row], forecasts.targets.values[row]);
             if let Some(recorder) = &mut self.recorder {
                 step = recorder.begin_round(series, rows, question.as_ref())?;
             }
             let is_forecast = question.is_some();
-            if let Some(question) = question {
+            if let Some(question) = &mut question {
                 series.counts.rounds += 1;
                 series.counts.informed += u64::from(series.counts.answered > 0);
-                series.counts.partial_forecasts += partial_forecasts(&question);
-                let question = Question { step, advice: pool.map(|_| &self.advice), ..question };
-                let (ticket, issued) = series.ensemble.predict(&question)?;
+                if question.levels.len() > 1 {
+                    series.counts.partial_forecasts += partial_forecasts(question);
+                }
+                (question.step, question.advice) = (step, pool.map(|_| &self.advice));
+                let (ticket, issued) = series.ensemble.predict(question)?;
                 sink.put(plan, rows, issued);
                 let (due, deadline) =
                     (plan.lag.after(&forecasts.targets, row), series.wait_deadline(plan));
@@ -140,10 +153,7 @@ impl<'a> Run<'a> {
                 }
             }
             if let Some(actual) = self.series.inbox.known(target, self.series.horizon) {
-                if is_forecast && !actual.is_dated {
-                    return Err(self.nowcast(row));
-                }
-                self.series.deliver(plan, actual)?;
+                self.deliver_known(actual, is_forecast.then_some(row))?;
             }
             played += rows.len();
             step += usize::from(!plan.is_one_step);
@@ -154,15 +164,30 @@ impl<'a> Run<'a> {
         }
         // The last issue's snapshot is the result itself.
         if is_traced && self.next_cutoff().is_some() {
-            self.trace.snapshots.push(self.series.result(plan));
-            if sink.weights.is_empty() {
-                self.series.latest.0.clear();
-            }
+            self.snapshot();
         }
         Ok(())
     }
 
+    #[cold]
+    fn snapshot(&mut self) {
+        self.trace.snapshots.push(self.series.result(self.job.plan));
+        if self.job.sink.weights.is_empty() {
+            self.series.latest.0.clear();
+        }
+    }
+
+    /// Delivers an actual that was known before its round, whose row is given if it had a forecast.
+    #[cold]
+    fn deliver_known(&mut self, actual: Actual, row: Option<usize>) -> Result<()> {
+        match row {
+            Some(row) if !actual.is_dated => Err(self.nowcast(row)),
+            _ => self.series.deliver(self.job.plan, actual),
+        }
+    }
+
     /// Works out the weights and the correction of the round just issued.
+    #[inline(never)]
     fn account(&mut self, ticket: Ticket, rows: &[u32]) -> Result<()> {
         let Job { plan, sink, .. } = self.job;
         let Series { ensemble, models, latest: (totals, total_correction), .. } = &mut self.series;

@@ -155,7 +155,7 @@ impl Series {
     }
 
     /// Learns from the actuals that are known at `horizon`, except those of targets that are `held`.
-    #[inline]
+    #[inline(always)]
     pub fn take_queue(
         &mut self,
         plan: &Plan,
@@ -171,27 +171,32 @@ impl Series {
     }
 
     /// Tells every open round of a target its actual.
-    #[inline]
+    #[inline(always)]
     pub fn deliver(&mut self, plan: &Plan, actual: Actual) -> Result<()> {
         let Self { ensemble, counts, closed_span, .. } = self;
         let deadline = self.issues + u64::from(plan.window);
-        let rounds = self.open.visit(actual.target, |round, ticket| {
-            if std::mem::replace(&mut round.is_answered, true) {
-                counts.revised += u64::from(ensemble.issued(ticket)?.actual != Some(actual.value));
-                return ensemble.revise(ticket, actual.value);
-            }
-            counts.answered += 1;
-            counts.unscored += u64::from(!plan.loss.scores(actual.value));
-            if plan.window > 0 {
-                round.deadline = deadline;
-                return ensemble.provisional_feedback(ticket, actual.value);
-            }
-            round.ticket = None;
-            if plan.is_revisable {
-                widen(closed_span, round.target);
-            }
-            ensemble.feedback(ticket, actual.value)
-        })?;
+        let rounds = self.open.visit(
+            actual.target,
+            #[inline(always)]
+            |round, ticket| {
+                if std::mem::replace(&mut round.is_answered, true) {
+                    counts.revised +=
+                        u64::from(ensemble.issued(ticket)?.actual != Some(actual.value));
+                    return ensemble.revise(ticket, actual.value);
+                }
+                counts.answered += 1;
+                counts.unscored += u64::from(!plan.loss.scores(actual.value));
+                if plan.window > 0 {
+                    round.deadline = deadline;
+                    return ensemble.provisional_feedback(ticket, actual.value);
+                }
+                round.ticket = None;
+                if plan.is_revisable {
+                    widen(closed_span, round.target);
+                }
+                ensemble.feedback(ticket, actual.value)
+            },
+        )?;
         if rounds > 0 && plan.window > 0 {
             self.open.expect(deadline);
         } else if rounds == 0 && !self.inbox.repeats(&actual) {
@@ -204,7 +209,7 @@ impl Series {
 
     /// Closes the rounds whose time is up. One that has no actual yet is kept until it is overdue by
     /// as long as it looked ahead, so that a long horizon or lag never expires.
-    #[inline]
+    #[inline(never)]
     pub fn expire(&mut self, plan: &Plan, cutoff: i64) -> Result<()> {
         let next_sweep = (self.issues + 1).next_multiple_of(sweep_interval(plan));
         let Self { ensemble, counts, closed_span, .. } = self;
@@ -224,9 +229,15 @@ impl Series {
 
     /// The deadline of a round that starts waiting now. It is rounded up, so that lost rounds are
     /// swept up a few at a time.
-    #[inline]
+    #[inline(always)]
     pub fn wait_deadline(&self, plan: &Plan) -> u64 {
         (self.issues + u64::from(plan.wait)).next_multiple_of(sweep_interval(plan))
+    }
+
+    /// Drops what is kept only for speed, as before saving.
+    pub fn shrink(&mut self) {
+        self.ensemble.shrink();
+        self.open.shrink();
     }
 
     /// The scores and the certificate as they stand.

@@ -32,12 +32,11 @@ impl Column {
     pub fn finish(self) -> ArrayRef {
         let values: Vec<f64> =
             self.0.into_iter().map(|bits| f64::from_bits(bits.into_inner())).collect();
+        let is_set = |row: usize| !values[row].is_nan();
+        let has_gaps = values.iter().fold(false, |any, value| any | value.is_nan());
         let nulls =
-            NullBuffer::new(BooleanBuffer::collect_bool(values.len(), |row| !values[row].is_nan()));
-        Arc::new(Float64Array::new(
-            values.into(),
-            Some(nulls).filter(|nulls| nulls.null_count() > 0),
-        ))
+            has_gaps.then(|| NullBuffer::new(BooleanBuffer::collect_bool(values.len(), is_set)));
+        Arc::new(Float64Array::new(values.into(), nulls))
     }
 }
 
@@ -61,8 +60,15 @@ impl Sink {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn put(&self, plan: &Plan, rows: &[u32], issued: &Issued) {
+        match (&self.outputs[..], rows) {
+            ([column], &[row]) => column.set(row as usize, issued.forecast()),
+            _ => self.put_many(plan, rows, issued),
+        }
+    }
+
+    fn put_many(&self, plan: &Plan, rows: &[u32], issued: &Issued) {
         if plan.bands.len() > 1 {
             let columns = self.outputs.iter().zip(&issued.levels);
             return columns

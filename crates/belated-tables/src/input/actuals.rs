@@ -109,9 +109,7 @@ impl Actuals {
         mut visit: impl FnMut(Actual, &Source, usize),
     ) {
         for source in &self.sources {
-            let rows =
-                source.groups.as_ref().map_or(forecasts.rows(series), |groups| groups.rows(series));
-            for row in rows.iter().map(|&row| row as usize) {
+            for row in source.rows(forecasts, series).iter().map(|&row| row as usize) {
                 let value = source.values.get(row);
                 if !value.is_nan() {
                     let stated = source.as_of.as_ref().map(|as_of| as_of.values[row]);
@@ -129,7 +127,8 @@ impl Actuals {
 
     /// A series' actuals, ordered by target and then by `as_of`, each once.
     pub fn of(&self, forecasts: &Forecasts, series: usize, lag: Lag) -> Result<Vec<Actual>> {
-        let mut actuals = Vec::<Actual>::new();
+        let rows = self.sources.iter().map(|source| source.rows(forecasts, series).len());
+        let mut actuals = Vec::<Actual>::with_capacity(rows.max().unwrap_or_default());
         self.each(forecasts, series, lag, |actual, _, _| {
             if actuals.last() != Some(&actual) {
                 actuals.push(actual);
@@ -174,6 +173,10 @@ impl Actuals {
 }
 
 impl Source {
+    fn rows<'a>(&'a self, forecasts: &'a Forecasts, series: usize) -> &'a [u32] {
+        self.groups.as_ref().map_or(forecasts.rows(series), |groups| groups.rows(series))
+    }
+
     fn separate(
         mut table: Table,
         forecasts: &mut Forecasts,

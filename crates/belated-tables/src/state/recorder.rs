@@ -228,7 +228,7 @@ impl<'a> Recorder<'a> {
                 self.head.archive.park(series);
             }
             self.head.archive.close(store, key, series)?;
-            series.ensemble.shrink();
+            series.shrink();
             store.put(Kind::Series, key, 0, &(&self.head, &*series))?;
         }
         // The job's scores go on to count what is queued.

@@ -49,16 +49,17 @@ impl Lag {
     }
 
     /// A row's time plus the lag. In a named zone a day is a calendar day, of 23 to 25 hours.
-    #[inline]
+    #[inline(always)]
     pub fn after(&self, times: &Times, row: usize) -> i64 {
         let time = times.values[row];
         match self.fixed {
             Some(length) if length == 0 || !matches!(times.kind, Kind::InZone(_)) => time + length,
-            _ => {
-                let later =
-                    instant(time).to_zoned_datetime(times.zone(row)).saturating_add(self.span);
-                later.timestamp().as_microsecond()
-            }
+            _ => self.after_in_calendar(times, row),
         }
+    }
+
+    fn after_in_calendar(&self, times: &Times, row: usize) -> i64 {
+        let start = instant(times.values[row]).to_zoned_datetime(times.zone(row));
+        start.saturating_add(self.span).timestamp().as_microsecond()
     }
 }

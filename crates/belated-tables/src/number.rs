@@ -6,6 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{Array, Float32Array, Float64Array, StringViewArray};
 use arrow_buffer::BooleanBuffer;
+use arrow_buffer::NullBuffer;
 use arrow_schema::DataType;
 
 use crate::error::quoted;
@@ -121,39 +122,93 @@ impl Numbers {
         }
     }
 
-    /// The number of rows.
-    fn len(&self) -> usize {
+    fn array(&self) -> &dyn Array {
         match self {
-            Self::Double(column) => column.len(),
-            Self::Single(column) => column.len(),
+            Self::Double(column) => column,
+            Self::Single(column) => column,
         }
     }
 
     /// How many rows pass a test.
     pub fn count(&self, test: impl Fn(f64) -> bool) -> usize {
+        fn count<T: Copy + Into<f64>>(
+            values: &[T],
+            nulls: Option<&NullBuffer>,
+            test: impl Fn(f64) -> bool,
+        ) -> usize {
+            let passes = |value: &T| test((*value).into());
+            let all = values.iter().filter(|value| passes(value)).count();
+            // What stands behind a null counts as NaN instead.
+            let Some(nulls) = nulls.filter(|nulls| nulls.null_count() > 0) else { return all };
+            let hidden = (!nulls.inner()).set_indices().filter(|&row| passes(&values[row])).count();
+            all - hidden + nulls.null_count() * usize::from(test(f64::NAN))
+        }
         match self {
-            Self::Double(column) if column.null_count() == 0 => {
-                column.values().iter().filter(|&&value| test(value)).count()
-            }
-            _ => (0..self.len()).filter(|&row| test(self.get(row))).count(),
+            Self::Double(column) => count(column.values(), column.nulls(), test),
+            Self::Single(column) => count(column.values(), column.nulls(), test),
         }
     }
 
     /// The first row that passes a test.
     pub fn position(&self, test: impl Fn(f64) -> bool) -> Option<usize> {
         // Counting is vectorised, and usually there is none.
-        (self.count(&test) > 0).then(|| (0..self.len()).find(|&row| test(self.get(row))))?
+        (self.count(&test) > 0).then(|| (0..self.array().len()).find(|&row| test(self.get(row))))?
     }
 
-    /// Writes the numbers of `rows` to every `stride`-th entry of `out`.
-    pub fn gather(&self, rows: &[u32], out: &mut [f64], stride: usize) {
-        let cells = rows.iter().zip(out.chunks_mut(stride));
-        match self {
-            Self::Double(column) if column.null_count() == 0 => {
-                let values = &column.values()[..];
-                cells.for_each(|(&row, out)| out[0] = values[row as usize]);
+    /// Writes the numbers of `rows` to the entry `at` of each line of `out`, which are `width` long.
+    #[inline]
+    pub fn gather(&self, rows: Rows, out: &mut [f64], width: usize, at: usize) {
+        fn copy<T: Copy + Into<f64>>(
+            values: &[T],
+            rows: Rows,
+            out: &mut [f64],
+            width: usize,
+            at: usize,
+        ) {
+            let lines = out.chunks_exact_mut(width);
+            match rows {
+                Rows::From(first) => {
+                    lines.zip(&values[first..]).for_each(|(line, &value)| line[at] = value.into())
+                }
+                Rows::Listed(rows) => {
+                    lines.zip(rows).for_each(|(line, &row)| line[at] = values[row as usize].into())
+                }
             }
-            _ => cells.for_each(|(&row, out)| out[0] = self.get(row as usize)),
+        }
+        match self {
+            Self::Double(column) => copy(column.values(), rows, out, width, at),
+            Self::Single(column) => copy(column.values(), rows, out, width, at),
+        }
+        let Some(nulls) = self.array().nulls().filter(|nulls| nulls.null_count() > 0) else {
+            return;
+        };
+        for (index, line) in out.chunks_exact_mut(width).enumerate() {
+            let row = match rows {
+                Rows::From(first) => first + index,
+                Rows::Listed(rows) => rows[index] as usize,
+            };
+            // All bits set are a NaN, and a branch here would be a coin toss.
+            line[at] =
+                f64::from_bits(line[at].to_bits() | u64::from(nulls.is_null(row)).wrapping_neg());
+        }
+    }
+}
+
+/// Some rows of a table.
+#[derive(Clone, Copy, Debug)]
+pub enum Rows<'a> {
+    /// Consecutive ones, which are quicker to read.
+    From(usize),
+    /// Any others.
+    Listed(&'a [u32]),
+}
+
+impl<'a> From<&'a [u32]> for Rows<'a> {
+    fn from(rows: &'a [u32]) -> Self {
+        let steps = rows.iter().zip(rows.iter().skip(1));
+        match (rows.first(), steps.fold(true, |all, (row, next)| all & (row + 1 == *next))) {
+            (Some(&first), true) => Self::From(first as usize),
+            _ => Self::Listed(rows),
         }
     }
 }

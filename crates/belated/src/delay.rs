@@ -97,6 +97,10 @@ impl<L: Optimistic> Delayed<L> {
         self.sum.len()
     }
 
+    pub fn has_hints(&self) -> bool {
+        self.hinter.is_some()
+    }
+
     pub fn rounds(&self) -> u64 {
         self.rounds
     }

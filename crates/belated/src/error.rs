@@ -63,6 +63,9 @@ pub enum Error {
     /// A ticket that is not open: never issued here, or answered, or dropped.
     #[error("round {0} is not open: it was answered or closed already, or never played here")]
     UnknownRound(u64),
+    /// An ensemble has [`MAX_OPEN_ROUNDS`](crate::ensemble::MAX_OPEN_ROUNDS) open already.
+    #[error("2,000,000 rounds are open already, which is the limit; answer or close some")]
+    TooManyOpen,
     /// A second first answer for a round that is open for revisions.
     #[error("round {0} has its feedback already; revise it instead")]
     AlreadyAnswered(u64),

@@ -31,13 +31,16 @@ impl<T: Default> Outstanding<T> {
     /// Opens a round. The record holds leftovers of an earlier one.
     #[inline(always)]
     pub fn open(&mut self, round: u64) -> (Ticket, &mut T) {
-        let slot = self.free.pop().unwrap_or_else(|| {
-            self.slots.push(Default::default());
-            (self.slots.len() - 1) as u32
-        });
+        let slot = self.free.pop().unwrap_or_else(|| self.add_slot());
         let (number, record) = &mut self.slots[slot as usize];
         *number = round;
         (Ticket { round, slot }, record)
+    }
+
+    #[inline(never)]
+    fn add_slot(&mut self) -> u32 {
+        self.slots.push(Default::default());
+        (self.slots.len() - 1) as u32
     }
 
     #[inline(always)]
@@ -48,7 +51,7 @@ impl<T: Default> Outstanding<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, ticket: Ticket) -> Result<&T> {
         self.find(ticket).map(|slot| &self.slots[slot].1)
     }
@@ -59,8 +62,21 @@ impl<T: Default> Outstanding<T> {
     }
 
     /// The record last written under `ticket`'s slot, whether or not its round is still open.
+    #[inline(always)]
     pub fn leftover(&self, ticket: Ticket) -> &T {
         &self.slots[ticket.slot as usize].1
+    }
+
+    /// As [`leftover`](Self::leftover).
+    #[inline(always)]
+    pub fn leftover_mut(&mut self, ticket: Ticket) -> &mut T {
+        &mut self.slots[ticket.slot as usize].1
+    }
+
+    /// How many rounds are open.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.slots.len() - self.free.len()
     }
 
     /// Frees the slot of a ticket that is known to be open.

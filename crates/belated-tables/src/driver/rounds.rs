@@ -4,10 +4,11 @@ use belated::ensemble::{Question, is_present};
 
 use crate::Plan;
 use crate::input::{Band, Forecasts};
+use crate::number::Rows;
 
 /// How many numbers are gathered at once. Reading a run of rows from one column before turning to
 /// the next keeps both the columns and the block in the cache.
-const BLOCK_CELLS: usize = 1 << 12;
+const BLOCK_CELLS: usize = 1 << 10;
 const MIN_BLOCK_ROWS: usize = 32;
 
 /// Walks the rows of one series, round by round.
@@ -164,13 +165,15 @@ impl<'a> Rounds<'a> {
         self.span = self.at..self.round_end(limit.min(self.at + wanted) - 1);
         let rows = &self.rows[self.span.clone()];
         self.block.resize(rows.len() * width, 0.0);
-        for (index, &band) in self.bands.iter().enumerate() {
-            for (slot, &model) in models.iter().enumerate() {
-                let cells = &mut self.block[index * models.len() + slot..];
-                match self.forecasts.models.column(model as usize, band) {
-                    Some(column) => column.gather(rows, cells, width),
-                    None => cells.iter_mut().step_by(width).for_each(|cell| *cell = f64::NAN),
-                }
+        let (rows, all) = (Rows::from(rows), &self.forecasts.models);
+        let columns = self
+            .bands
+            .iter()
+            .flat_map(|&band| models.iter().map(move |&model| all.column(model as usize, band)));
+        for (at, column) in columns.enumerate() {
+            match column {
+                Some(column) => column.gather(rows, &mut self.block, width, at),
+                None => self.block.chunks_exact_mut(width).for_each(|line| line[at] = f64::NAN),
             }
         }
     }

@@ -9,7 +9,7 @@ use super::open::Open;
 use super::rounds::{Rounds, partial_forecasts};
 use super::series::{Series, SeriesResult};
 use super::trace::Trace;
-use crate::input::Actual;
+use crate::input::{Actual, Forecasts};
 use crate::state::{Recorder, Round};
 use crate::{Error, Result};
 
@@ -132,7 +132,10 @@ impl<'a> Run<'a> {
                     series.counts.partial_forecasts += partial_forecasts(question);
                 }
                 (question.step, question.advice) = (step, pool.map(|_| &self.advice));
-                let (ticket, issued) = series.ensemble.predict(question)?;
+                let (ticket, issued) = series
+                    .ensemble
+                    .predict(question)
+                    .map_err(|error| refusal(forecasts, row, error))?;
                 sink.put(plan, rows, issued);
                 let (due, deadline) =
                     (plan.lag.after(&forecasts.targets, row), series.wait_deadline(plan));
@@ -233,4 +236,17 @@ impl<'a> Run<'a> {
         self.series.take_queue(self.job.plan, Horizon::END, |_| false)?;
         Ok(SeriesResult { trace: self.trace.snapshots, ..self.series.result(self.job.plan) })
     }
+}
+
+/// Places the core's refusal of a round.
+#[cold]
+fn refusal(forecasts: &Forecasts, row: usize, error: belated::Error) -> Error {
+    forecasts.table.place().row(forecasts.table.row_number(row)).error(match error {
+        belated::Error::TooManyOpen => {
+            "comes when 2,000,000 rounds of its series are open, which is the \
+            limit; lower --wait or --window, or split the series with --id-col"
+                .to_owned()
+        }
+        other => other.to_string(),
+    })
 }

@@ -29,7 +29,7 @@ impl Column {
     }
 
     /// The finished column, with NaN as null.
-    pub fn finish(self) -> ArrayRef {
+    fn finish(self) -> ArrayRef {
         let values: Vec<f64> =
             self.0.into_iter().map(|bits| f64::from_bits(bits.into_inner())).collect();
         let is_set = |row: usize| !values[row].is_nan();
@@ -58,6 +58,15 @@ impl Sink {
             outputs: plan.outputs.iter().map(|_| Column::new(rows, f64::NAN)).collect(),
             weights: weighted_models.map(weights).unwrap_or_default(),
         }
+    }
+
+    /// The finished outputs, with the point forecast first, and the weights.
+    pub fn finish(self) -> (Vec<ArrayRef>, Vec<ArrayRef>) {
+        let point = self.outputs.len() / 2;
+        let [mut outputs, weights] = [self.outputs, self.weights]
+            .map(|columns| Vec::from_iter(columns.into_iter().map(Column::finish)));
+        outputs[..=point].rotate_right(1);
+        (outputs, weights)
     }
 
     #[inline(always)]

@@ -99,47 +99,26 @@ impl Actuals {
         })
     }
 
-    /// Visits a series' actuals with their source and row.
-    #[inline]
-    fn each(
-        &self,
-        forecasts: &Forecasts,
-        series: usize,
-        lag: Lag,
-        mut visit: impl FnMut(Actual, &Source, usize),
-    ) {
-        for source in &self.sources {
-            for row in source.rows(forecasts, series).iter().map(|&row| row as usize) {
-                let value = source.values.get(row);
-                if !value.is_nan() {
-                    let stated = source.as_of.as_ref().map(|as_of| as_of.values[row]);
-                    let as_of = stated.unwrap_or_else(|| lag.after(&source.targets, row));
-                    let target = source.targets.values[row];
-                    visit(
-                        Actual { target, as_of, value: value + 0.0, is_dated: stated.is_some() },
-                        source,
-                        row,
-                    );
-                }
-            }
-        }
-    }
-
     /// A series' actuals, ordered by target and then by `as_of`, each once.
     pub fn of(&self, forecasts: &Forecasts, series: usize, lag: Lag) -> Result<Vec<Actual>> {
-        let rows = self.sources.iter().map(|source| source.rows(forecasts, series).len());
-        let mut actuals = Vec::<Actual>::with_capacity(rows.max().unwrap_or_default());
-        self.each(forecasts, series, lag, |actual, _, _| {
-            if actuals.last() != Some(&actual) {
-                actuals.push(actual);
-            }
-        });
+        let mut actuals = Vec::<Actual>::new();
+        for source in &self.sources {
+            actuals.extend(
+                source.rows(forecasts, series).iter().map(|&row| source.actual(row as usize, lag)),
+            );
+        }
         let key = |actual: &Actual| (actual.target, actual.as_of);
-        if actuals.is_sorted_by(|a, b| key(a) < key(b)) {
+        let is_known = |actual: &Actual| !actual.value.is_nan();
+        if actuals.is_sorted_by(|a, b| key(a) < key(b) && is_known(a))
+            && actuals.last().is_none_or(is_known)
+        {
             return Ok(actuals);
         }
+        actuals.retain(is_known);
+        actuals.dedup();
         actuals.sort_by_key(key);
         actuals.dedup_by(|a, b| key(a) == key(b) && a.value == b.value);
+        actuals.shrink_to_fit();
         let Some(pair) = actuals.windows(2).find(|pair| key(&pair[0]) == key(&pair[1])) else {
             return Ok(actuals);
         };
@@ -162,11 +141,10 @@ impl Actuals {
         lag: Lag,
         wanted: Actual,
     ) -> Place {
-        let mut place = None;
-        self.each(forecasts, series, lag, |actual, source, row| {
-            if actual == wanted && place.is_none() {
-                place = Some(source.table.cell_place(row, source.column));
-            }
+        let place = self.sources.iter().find_map(|source| {
+            let mut rows = source.rows(forecasts, series).iter().map(|&row| row as usize);
+            let row = rows.find(|&row| source.actual(row, lag) == wanted)?;
+            Some(source.table.cell_place(row, source.column))
         });
         place.unwrap_or_else(|| forecasts.table.place())
     }
@@ -175,6 +153,19 @@ impl Actuals {
 impl Source {
     fn rows<'a>(&'a self, forecasts: &'a Forecasts, series: usize) -> &'a [u32] {
         self.groups.as_ref().map_or(forecasts.rows(series), |groups| groups.rows(series))
+    }
+
+    /// A row's actual, whose value is NaN if the cell is empty.
+    #[inline(always)]
+    fn actual(&self, row: usize, lag: Lag) -> Actual {
+        let (value, target) = (self.values.get(row) + 0.0, self.targets.values[row]);
+        let as_of = match &self.as_of {
+            Some(as_of) => as_of.values[row],
+            // The time of an empty row may be anything.
+            None if value.is_nan() => target,
+            None => lag.after(&self.targets, row),
+        };
+        Actual { target, as_of, value, is_dated: self.as_of.is_some() }
     }
 
     fn separate(

@@ -3,7 +3,7 @@
 use arrow_array::Array;
 use belated::ensemble::MAX_LEVELS;
 
-use super::forecasts::{BEFORE_ALL, Forecasts};
+use super::forecasts::Forecasts;
 use crate::error::quoted;
 use crate::time::{Clock, HOUR, Times, possible_times};
 use crate::{Options, Result, Table, Workers};
@@ -12,9 +12,10 @@ impl Forecasts {
     /// Sorts each series' rows by cutoff, target and level, and refuses two with the same keys.
     pub(super) fn put_in_order(&mut self, workers: &Workers) -> Result<()> {
         let mut groups = std::mem::take(&mut self.groups);
+        let (cutoffs, targets) = (&self.cutoffs[..], &self.targets.values[..]);
         let key = |row: u32| {
             let row = row as usize;
-            (self.cutoffs[row], self.targets.values[row], self.level(row).map_or(0, f64::to_bits))
+            (cutoffs[row], targets[row], self.level(row).map_or(0, f64::to_bits))
         };
         workers.try_map(self.table.rows(), groups.iter_mut().enumerate(), |(series, rows)| {
             if !rows.iter().map(|&row| key(row)).is_sorted_by(|a, b| a < b) {
@@ -96,12 +97,20 @@ impl Forecasts {
 
     /// Issues each series' `t`-th target at the time of its `(t - 1 - delay)`-th.
     pub(super) fn issue_with_delay(&mut self, delay: usize) {
-        let mut cutoffs = vec![BEFORE_ALL; self.table.rows()];
-        let target = |row: u32| self.targets.values[row as usize];
-        for series in 0..self.series.len() {
-            let rounds = || self.rows(series).chunk_by(|&a, &b| target(a) == target(b));
+        let mut cutoffs = Vec::from(std::mem::take(&mut self.cutoffs));
+        let targets = &self.targets.values[..];
+        let target = |row: &u32| targets[*row as usize];
+        for rows in (0..self.series.len()).map(|series| self.groups.rows(series)) {
+            if self.levels.is_none() {
+                // A round is one row, which makes this several times as fast.
+                for (known, &row) in rows.iter().zip(rows.iter().skip(delay + 1)) {
+                    cutoffs[row as usize] = target(known);
+                }
+                continue;
+            }
+            let rounds = || rows.chunk_by(|a, b| target(a) == target(b));
             for (known, round) in rounds().zip(rounds().skip(delay + 1)) {
-                round.iter().for_each(|&row| cutoffs[row as usize] = target(known[0]));
+                round.iter().for_each(|&row| cutoffs[row as usize] = target(&known[0]));
             }
         }
         self.cutoffs = cutoffs.into();

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, StringArray};
-use arrow_schema::DataType;
+use arrow_array::{ArrayRef, StringArray, UInt32Array};
+use arrow_ord::partition::partition;
+use arrow_schema::ArrowError;
+use arrow_select::take::take_arrays;
 use foldhash::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
@@ -103,35 +104,29 @@ impl SeriesIds {
         }
         columns.iter().try_for_each(|&column| require_filled(table, column, |_| true))?;
         let parts = workers.try_map(rows, (0..rows).step_by(PART_ROWS), |start| {
-            let (mut own, mut stretches, mut key) =
-                (Self::default(), Vec::<Stretch>::new(), String::new());
             let len = PART_ROWS.min(rows - start);
-            let slices = columns
-                .iter()
-                .map(|&at| (table.names[at].clone(), table.columns[at].slice(start, len)));
-            let part = Table::new(&table.name, slices);
-            let texts = (0..columns.len())
-                .map(|at| part.cast(at, &DataType::Utf8View))
-                .collect::<Result<Vec<_>>>()?;
-            let texts: Vec<_> = texts.iter().map(|text| text.as_string_view()).collect();
-            for row in 0..len {
-                let end = (start + row + 1) as u32;
-                let continues = |text: &&arrow_array::StringViewArray| {
-                    text.views()[row] == text.views()[row - 1]
-                        || text.value(row) == text.value(row - 1)
-                };
-                match stretches.last_mut() {
-                    Some(stretch) if texts.iter().all(continues) => stretch.1 = end,
-                    _ => {
-                        key.clear();
-                        for text in &texts {
-                            key.push_str(text.value(row));
-                            key.push(SEPARATOR);
-                        }
-                        stretches.push((own.number(&key[..key.len() - 1]), end));
-                    }
+            let slices =
+                Vec::from_iter(columns.iter().map(|&at| table.columns[at].slice(start, len)));
+            let failed =
+                |error: ArrowError| table.column_place(columns[0]).error(error.to_string());
+            // Only the first row of each run of equal ids is turned into text.
+            let runs = partition(&slices).map_err(failed)?.ranges();
+            let firsts = UInt32Array::from_iter_values(runs.iter().map(|run| run.start as u32));
+            let names = columns.iter().map(|&at| table.names[at].clone());
+            let part = Table::new(
+                &table.name,
+                names.zip(take_arrays(&slices, &firsts, None).map_err(failed)?),
+            );
+            let texts = (0..columns.len()).map(|at| part.text(at)).collect::<Result<Vec<_>>>()?;
+            let (mut own, mut key) = (Self::default(), String::new());
+            let stretches = Vec::from_iter(runs.iter().enumerate().map(|(index, run)| {
+                key.clear();
+                for text in &texts {
+                    key.push_str(text.value(index));
+                    key.push(SEPARATOR);
                 }
-            }
+                (own.number(&key[..key.len() - 1]), (start + run.end) as u32)
+            }));
             // macOS writes an accent apart from its letter, and other systems as one character.
             let composed = |key: &Arc<str>| match unicode_normalization::is_nfc(key) {
                 true => key.clone(),

@@ -14,9 +14,9 @@ pub(crate) use summary::{Facts, TIE};
 pub(crate) use text::{and, names, paragraph};
 pub use text::{counted, grouped, printable, significant, wrapped};
 
-use crate::driver::{SeriesResult, Sink};
+use crate::driver::{Job, SeriesResult, Sink};
 use crate::input::{Actuals, Forecasts};
-use crate::{Options, Plan, Result, Table};
+use crate::{Options, Plan, Result, Table, Workers};
 
 /// The combined forecasts, with their account.
 #[derive(Debug)]
@@ -51,20 +51,19 @@ impl Outcome {
         absent: usize,
     ) -> Self {
         let names = plan.outputs.iter().map(|band| band.column_name(options.ensemble_name()));
-        let mut added: Vec<_> =
-            names.zip(sink.outputs.into_iter().map(|column| column.finish())).collect();
-        added[..=plan.outputs.len() / 2].rotate_right(1);
+        let mut names = Vec::from_iter(names);
+        names[..=plan.outputs.len() / 2].rotate_right(1);
+        let (added, weights) = sink.finish();
         let empty_rows =
-            (0..forecasts.table.rows()).filter(|&row| added.iter().all(|(_, it)| it.is_null(row)));
-        let empty_rows = if added[0].1.null_count() > 0 { empty_rows.count() } else { 0 };
+            (0..forecasts.table.rows()).filter(|&row| added.iter().all(|it| it.is_null(row)));
+        let empty_rows = if added[0].null_count() > 0 { empty_rows.count() } else { 0 };
         let summary =
             Summary::new(options, &forecasts, &actuals, &plan, &series, absent, empty_rows);
-        let weights = sink.weights.into_iter().map(|column| column.finish()).collect();
         Self {
             forecasts,
             actuals,
             plan,
-            added: Table::new("result", added),
+            added: Table::new("result", names.into_iter().zip(added)),
             series,
             best_mixes: Vec::new(),
             summary,
@@ -87,7 +86,26 @@ impl Outcome {
     /// and the correction. The forecast is the weighted sum of the models plus the correction.
     /// `None` unless [`Options::keep_weights`] was set.
     pub fn weights(&self) -> Result<Option<Table>> {
-        let Some((corrections, weights)) = self.weights.split_last() else { return Ok(None) };
+        (!self.weights.is_empty()).then(|| self.weight_table(&self.weights)).transpose()
+    }
+
+    /// The table of [`weights`](Self::weights) for a backtest that kept none, by playing it again.
+    pub fn replay_weights(&self, workers: &Workers) -> Result<Table> {
+        let Self { forecasts, actuals, plan, .. } = self;
+        let sink = Sink::new(plan, forecasts.table.rows(), Some(forecasts.models.names.len()));
+        Job { forecasts, actuals, plan, sink: &sink, workers, live: None }.run()?;
+        let (added, weights) = sink.finish();
+        // The columns may be the caller's own memory.
+        if added != self.added.columns {
+            return Err(forecasts.table.place().error(
+                "has been changed since it was combined; combine it again, or set keep_weights",
+            ));
+        }
+        self.weight_table(&weights)
+    }
+
+    fn weight_table(&self, columns: &[ArrayRef]) -> Result<Table> {
+        let (weights, corrections) = (&columns[..columns.len() - 1], &columns[columns.len() - 1]);
         let Forecasts { table: input, layout, models, .. } = &self.forecasts;
         let keys = layout
             .ids
@@ -119,7 +137,7 @@ impl Outcome {
             if taken { format!("{}-correction", self.summary.name) } else { "correction".into() },
             corrections.clone(),
         );
-        Ok(Some(table))
+        Ok(table)
     }
 
     /// A row for each series that has a scored round, in the order of their ids: the `model` that

@@ -84,6 +84,7 @@ impl Tracker {
         2.0 * median(Cpu::ANY, &distances, count_and_sum(Cpu::ANY, &distances).0, scratch)
     }
 
+    #[inline(never)]
     pub fn predict(&mut self, issued: &mut Issued, scratch: &mut Vec<f64>) {
         let (step, forecast) = (issued.step.min(MAX_STEPS), issued.forecast());
         if forecast.is_nan() {
@@ -104,6 +105,7 @@ impl Tracker {
         }
     }
 
+    #[inline(never)]
     pub fn learn(&mut self, issued: &mut Issued, news: News, gradient: &mut Vec<f64>) {
         let error = (news.actual - issued.forecast()).abs();
         let Some(tracking) = &mut issued.tracking else { return };

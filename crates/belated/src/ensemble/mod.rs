@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 pub use auto::{Advice, Pool};
 pub use ridge::MAX_RIDGE_MODELS;
 pub use round::{
-    Interval, Issued, Level, MAX_LEVELS, MAX_MODELS, MAX_ROW_WEIGHT, MAX_VALUE, Question,
-    is_present,
+    Interval, Issued, Level, MAX_LEVELS, MAX_MODELS, MAX_OPEN_ROUNDS, MAX_ROW_WEIGHT, MAX_VALUE,
+    Question, is_present,
 };
 pub use scoreboard::{Coverage, Scoreboard, Tally, averages};
 pub use settings::{Method, Settings};
@@ -112,7 +112,7 @@ impl<L: Loss> Ensemble<L> {
     }
 
     /// Combines the forecasts of one target.
-    #[inline]
+    #[inline(always)]
     pub fn predict(&mut self, question: &Question) -> Result<(Ticket, &Issued)> {
         let size = question.size(self.models());
         let ticket = size.specialise(inlined!(|size| self.issue(question, size)))?;
@@ -126,6 +126,9 @@ impl<L: Loss> Ensemble<L> {
             return Err(Error::Incompatible(
                 "intervals are tracked for point forecasts, not quantiles",
             ));
+        }
+        if self.open.len() >= MAX_OPEN_ROUNDS {
+            return Err(Error::TooManyOpen);
         }
         if size.models > self.models() {
             self.admit(size.models)?;
@@ -211,11 +214,9 @@ impl<L: Loss> Ensemble<L> {
     }
 
     /// Takes a round's actual, and closes the round.
-    #[inline]
+    #[inline(always)]
     pub fn feedback(&mut self, ticket: Ticket, actual: f64) -> Result<()> {
-        self.learn(ticket, actual, false, true)?;
-        self.open.release(ticket);
-        Ok(())
+        self.learn(ticket, actual, false, true)
     }
 
     /// Takes a round's actual, and keeps the round open for [`revise`](Self::revise).
@@ -240,11 +241,10 @@ impl<L: Loss> Ensemble<L> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn learn(&mut self, ticket: Ticket, actual: f64, revises: bool, is_final: bool) -> Result<()> {
-        let Self { loss, blend, scoreboard, scratch, .. } = self;
-        let issued = self.open.get_mut(ticket)?;
-        let (least, greatest) = loss.domain();
+        let issued = self.open.get(ticket)?;
+        let (least, greatest) = self.loss.domain();
         let valid = is_present(actual) && (least..=greatest).contains(&actual);
         require(valid, "the actual", actual, "in the loss's domain, and at most 1e60 in size")?;
         match (issued.actual, revises) {
@@ -253,23 +253,30 @@ impl<L: Loss> Ensemble<L> {
             (previous, _) if previous == Some(actual) => return Ok(()),
             _ => {}
         }
-        let previous = issued.actual.replace(actual);
-        let size = Size { joined: self.moves.len(), is_revised: revises, ..issued.size() };
-        size.specialise(inlined!(|size: Size| {
-            let news = News { actual, previous: previous.filter(|_| size.is_revised), is_final };
-            blend.learn(loss, size, issued, news, scratch);
-            if let Some(scoreboard) = scoreboard {
-                scoreboard.record(loss, size, issued, news, scratch);
-            }
-        }));
+        let size = Size { joined: self.models(), is_revised: revises, ..issued.size() };
+        size.specialise(inlined!(move |size| self.take_in(ticket, actual, is_final, size)));
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn take_in(&mut self, ticket: Ticket, actual: f64, is_final: bool, size: Size) {
+        let Self { loss, scratch, .. } = self;
+        let issued = self.open.leftover_mut(ticket);
+        let previous = issued.actual.replace(actual).filter(|_| size.is_revised);
         let news = News { actual, previous, is_final };
+        self.blend.learn(loss, size, issued, news, scratch);
+        if let Some(scoreboard) = &mut self.scoreboard {
+            scoreboard.record(loss, size, issued, news, scratch);
+        }
         if issued.moved {
             charge_moves(loss, issued, news, &mut self.moves);
         }
         if let Some(tracker) = &mut self.tracker {
             tracker.learn(issued, news, &mut scratch.values);
         }
-        Ok(())
+        if is_final {
+            self.open.release(ticket);
+        }
     }
 
     /// The guarantee against the model in this position, if there is one.
@@ -305,6 +312,7 @@ impl<L: Loss> Ensemble<L> {
 }
 
 /// Sorts the forecasts of a round's levels, which cannot raise their total pinball loss.
+#[inline(never)]
 fn uncross(issued: &mut Issued, sorted: &mut Vec<f64>) {
     sorted.clear();
     sorted.extend(issued.answered().map(|(_, level)| level.forecast));
@@ -318,11 +326,28 @@ fn uncross(issued: &mut Issued, sorted: &mut Vec<f64>) {
 
 /// Charges each model's rounds with what issuing the forecasts, and not the plays, has cost. Over a
 /// whole round that is a gain, but a model that omits levels sees only a part of it.
+#[inline(never)]
 fn charge_moves(loss: &impl Loss, issued: &Issued, news: News, moves: &mut [f64]) {
     for (index, &Level { level, weight, forecast, play, .. }) in issued.answered() {
         let cost = |actual| loss.value(forecast, actual, level) - loss.value(play, actual, level);
         let cost = weight * news.change(loss, cost);
         let inputs = issued.inputs(index);
         sweep!(read(inputs) write(moves) with(cost) { moves = inputs.is_nan().select(moves, moves + cost); });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn refuses_a_round_beyond_the_limit_until_another_closes() {
+        let mut ensemble =
+            Ensemble::new(StandardLoss::Squared, Settings::new(Method::Mean)).unwrap();
+        let mut predict = || ensemble.predict(&Question::point(&[1.0])).map(|(ticket, _)| ticket);
+        let last = (0..MAX_OPEN_ROUNDS).map(|_| predict().unwrap()).last().unwrap();
+        assert_eq!(predict(), Err(Error::TooManyOpen));
+        ensemble.close(last).unwrap();
+        assert!(ensemble.predict(&Question::point(&[1.0])).is_ok());
     }
 }

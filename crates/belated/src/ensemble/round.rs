@@ -16,6 +16,8 @@ pub const MAX_VALUE: f64 = 1e60;
 pub const MAX_MODELS: usize = 20_000;
 /// The most quantile levels in one round.
 pub const MAX_LEVELS: usize = 1000;
+/// The most rounds of one ensemble that may be open at once.
+pub const MAX_OPEN_ROUNDS: usize = 2_000_000;
 /// The largest weight of a row.
 pub const MAX_ROW_WEIGHT: f64 = 1e15;
 

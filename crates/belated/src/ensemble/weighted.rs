@@ -53,6 +53,7 @@ impl Blend for Weighted {
         _: &mut Scratch,
     ) {
         let Issued { levels, forecasts, record, .. } = issued;
+        record.round.is_relative = !self.learner.has_hints();
         self.learner.play_on(size.cpu, size.models, None, record);
         let weights = &record.round.play[..size.models];
         for (index, level) in levels[..size.levels].iter_mut().enumerate() {

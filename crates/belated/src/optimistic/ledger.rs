@@ -20,9 +20,9 @@ pub const DEFAULT_WINDOW: usize = 1024;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Entry {
-    /// `|v_{t+1}|` and `1 / λ_{t+1}`, once the next round is played.
-    next_size: f64,
-    next_rate: f64,
+    /// `|v_t|` and `1 / λ_t`.
+    size: f64,
+    rate: f64,
     is_final: bool,
 }
 
@@ -95,8 +95,9 @@ impl Ledger {
     /// Multiplies every signal and guess so far by `factor`, leaving the `λ` as they were.
     pub fn rescale(&mut self, factor: f64) {
         for number in self.open.numbers() {
-            kernel::scale(self.open.vector(number, self.error.len()), factor);
-            self.open.head(number).next_size *= factor;
+            let (entry, drift) = self.open.get(number, self.error.len());
+            kernel::scale(drift, factor);
+            entry.size *= factor;
         }
         kernel::scale(&mut self.error, factor);
         self.booked *= factor * factor;
@@ -114,23 +115,19 @@ impl Ledger {
         rate: f64,
         mut step: impl FnMut(&mut [f64]) -> f64,
     ) {
-        let number = self.open.push(Entry::default());
-        let size = step(self.open.vector(number, dim));
-        if self.open.len() > 1 {
-            let previous = self.open.head(number - 1);
-            (previous.next_size, previous.next_rate) = (size, rate);
-        }
+        let (entry, drift) = self.open.push(dim);
+        *entry = Entry { size: step(drift), rate, is_final: false };
         while (self.finals > 0 || self.open.len() > self.window) && self.open.len() > 1 {
-            let oldest = self.open.numbers().start;
-            if self.open.head(oldest).is_final {
+            let (oldest, is_crowded) = (self.open.numbers().start, self.open.len() > self.window);
+            let (entry, drift) = self.open.front(dim);
+            if entry.is_final {
                 self.finals -= 1;
-            } else if self.open.len() > self.window {
+            } else if is_crowded {
                 self.unsettled.add(oldest, self.path);
             } else {
                 break;
             }
-            let (drift, error) = (self.open.vector(oldest, dim), &mut self.error[..dim]);
-            cpu.add(error, drift);
+            cpu.add(&mut self.error[..dim], drift);
             self.book_oldest(norm.dual_norm_on(cpu, &self.error[..dim]));
         }
     }
@@ -138,28 +135,26 @@ impl Ledger {
     /// Books the oldest round, given the size of its `E`.
     #[inline(always)]
     fn book_oldest(&mut self, error: f64) {
-        let Entry { next_size, next_rate, .. } = self.open.pop();
-        self.booked += huber(error, next_size) * next_rate;
-        self.path += next_size * next_rate;
+        let next = self.open.pop();
+        self.booked += huber(error, next.size) * next.rate;
+        self.path += next.size * next.rate;
     }
 
     #[inline(always)]
     pub fn arrive(&mut self, cpu: Cpu, norm: &impl DualNorm, arrival: Arrival) {
         let Arrival { signal, round: &Round { number, .. }, is_final, .. } = arrival;
-        let oldest = self.open.numbers().start;
-        if number < oldest {
-            return self.arrive_after_booking(norm, signal, number, is_final);
-        }
-        let is_due = number == oldest && is_final && self.open.len() > 1;
-        let drift = self.open.vector(number, signal.len());
-        if is_due {
-            let error = &mut self.error[..signal.len()];
+        let (oldest, dim) = (self.open.numbers().start, signal.len());
+        if number == oldest && is_final && self.open.len() > 1 {
+            let (drift, error) = (self.open.front(dim).1, &mut self.error[..dim]);
             sweep!(on(cpu) read(signal, drift) write(error) { error += drift + signal; });
-            self.book_oldest(norm.dual_norm_on(cpu, &self.error[..signal.len()]));
-        } else {
+            self.book_oldest(norm.dual_norm_on(cpu, &self.error[..dim]));
+        } else if number >= oldest {
+            let (entry, drift) = self.open.get(number, dim);
             cpu.add(drift, signal);
-            self.open.head(number).is_final = is_final;
+            entry.is_final = is_final;
             self.finals += usize::from(is_final);
+        } else {
+            self.arrive_after_booking(norm, signal, number, is_final);
         }
     }
 
@@ -182,8 +177,8 @@ impl Ledger {
 
     pub fn close(&mut self, number: u64) {
         if self.open.numbers().contains(&number) {
-            self.finals +=
-                usize::from(!std::mem::replace(&mut self.open.head(number).is_final, true));
+            let (entry, _) = self.open.get(number, self.error.len());
+            self.finals += usize::from(!std::mem::replace(&mut entry.is_final, true));
         } else {
             self.unsettled.remove(number);
         }
@@ -193,13 +188,13 @@ impl Ledger {
     /// without that term the bound is false.
     pub fn total(&self, norm: &impl DualNorm, last_rate: f64) -> f64 {
         let (mut error, mut total) = (self.error.clone(), self.booked);
-        for (index, (entry, drift)) in self.open.iter().enumerate() {
+        let mut nexts = self.open.iter().skip(1);
+        for (_, drift) in self.open.iter() {
             kernel::add(&mut error, drift);
             let size = norm.dual_norm(&error);
-            total += if index + 1 < self.open.len() {
-                huber(size, entry.next_size) * entry.next_rate
-            } else {
-                0.5 * size * size * last_rate
+            total += match nexts.next() {
+                Some((next, _)) => huber(size, next.size) * next.rate,
+                None => 0.5 * size * size * last_rate,
             };
         }
         total

@@ -47,7 +47,9 @@ impl Optimistic for Dorm {
             kept = theta;
             x = (-theta).max(0.0);
         } sum(x));
-        cpu.normalise(x, total);
+        if !round.is_relative {
+            cpu.normalise(x, total);
+        }
     }
 
     #[inline(always)]
@@ -131,7 +133,7 @@ impl Optimistic for DormPlus {
     #[inline(always)]
     fn play_on(&mut self, cpu: Cpu, theta: &[f64], round: &mut Round) {
         let Self { regrets, theta: previous, ledger } = self;
-        let (regrets, x) = (&mut regrets[..theta.len()], &mut round.play[..theta.len()]);
+        let x = &mut round.play[..theta.len()];
         let mut total = 0.0;
         ledger.open(
             cpu,
@@ -140,20 +142,18 @@ impl Optimistic for DormPlus {
             1.0,
             inlined!(|drift: &mut [f64]| {
                 let square;
-                [total, square] = sweep!(on(cpu) read(theta) write(previous, regrets, drift) {
+                [total, square] = sweep!(on(cpu) read(theta) write(previous, regrets, drift, x) {
                 drift = previous - theta;
                 previous = theta;
                 regrets = (regrets + drift).max(0.0);
+                x = regrets;
                 let square = drift * drift;
             } sum(regrets, square));
                 square.sqrt()
             }),
         );
-        if total >= f64::MIN_POSITIVE {
-            let share = 1.0 / total;
-            sweep!(on(cpu) read(regrets) write(x) with(share) { x = regrets * share; });
-        } else {
-            cpu.normalise(x, 0.0);
+        if !round.is_relative {
+            cpu.normalise(x, total);
         }
     }
 

@@ -138,6 +138,10 @@ pub struct Round {
     pub regulariser: f64,
     /// [`History::reach`](crate::History::reach) at the time of the play.
     pub reach: f64,
+    /// Whether the caller normalises weights itself, so that the play need only be in proportion to
+    /// them, and may be all zero.
+    #[serde(skip)]
+    pub is_relative: bool,
     /// Whether experts have joined since the play.
     pub outgrown: bool,
     /// The round's ticket with the learner inside, where another one made the play.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// Rows that each hold a `T` and a vector of one length. They enter at the back and leave at the
-/// front.
+/// front. Callers give that length again as `dim`, because the compiler may know it there.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(into = "Rows<T>", from = "Rows<T>")]
 pub(super) struct Ring<T: Copy + Default> {
@@ -42,48 +42,48 @@ impl<T: Copy + Default> Ring<T> {
     }
 
     #[inline(always)]
-    fn place(&self, number: u64) -> usize {
-        let place = self.start + (number - self.first) as usize;
+    fn place(&self, index: usize) -> usize {
+        let place = self.start + index;
         place.checked_sub(self.heads.len()).unwrap_or(place)
     }
 
     #[inline(always)]
-    pub fn head(&mut self, number: u64) -> &mut T {
-        let place = self.place(number);
-        &mut self.heads[place]
+    fn row(&mut self, place: usize, dim: usize) -> (&mut T, &mut [f64]) {
+        (&mut self.heads[place], &mut self.vectors[place * dim..place * dim + dim])
     }
 
-    /// A row's vector. The caller gives its length, which the compiler may know.
+    /// The row of this number, which must exist.
     #[inline(always)]
-    pub fn vector(&mut self, number: u64, dim: usize) -> &mut [f64] {
-        let start = self.place(number) * dim;
-        &mut self.vectors[start..start + dim]
+    pub fn get(&mut self, number: u64, dim: usize) -> (&mut T, &mut [f64]) {
+        self.row(self.place((number - self.first) as usize), dim)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (T, &[f64])> {
-        let places = self.numbers().map(|number| self.place(number));
+        let places = (0..self.len).map(|index| self.place(index));
         places.map(|place| (self.heads[place], &self.vectors[place * self.dim..][..self.dim]))
     }
 
-    /// Adds a row and returns its number. Its vector holds leftovers.
+    /// The first row, which must exist.
     #[inline(always)]
-    pub fn push(&mut self, head: T) -> u64 {
-        if self.len() == self.heads.len() {
-            self.extend();
-        }
-        let number = self.numbers().end;
-        self.len += 1;
-        *self.head(number) = head;
-        number
+    pub fn front(&mut self, dim: usize) -> (&mut T, &mut [f64]) {
+        self.row(self.start, dim)
     }
 
-    /// Removes the first row, which must exist.
+    /// Adds a row that holds leftovers.
+    #[inline(always)]
+    pub fn push(&mut self, dim: usize) -> (&mut T, &mut [f64]) {
+        if self.len == self.heads.len() {
+            self.extend();
+        }
+        self.len += 1;
+        self.row(self.place(self.len - 1), dim)
+    }
+
+    /// Removes the first row, and returns the head of the next, which must exist.
     #[inline(always)]
     pub fn pop(&mut self) -> T {
-        let head = *self.head(self.first);
-        (self.start, self.first, self.len) =
-            (self.place(self.first + 1), self.first + 1, self.len - 1);
-        head
+        (self.start, self.first, self.len) = (self.place(1), self.first + 1, self.len - 1);
+        self.heads[self.start]
     }
 
     /// Adds places, but few: a new row should take one that is still in the cache.
@@ -104,8 +104,9 @@ impl<T: Copy + Default> Ring<T> {
     }
 
     fn push_copy(&mut self, head: T, vector: &[f64]) {
-        let number = self.push(head);
-        self.vector(number, self.dim).iter_mut().zip(vector).for_each(|(to, from)| *to = *from);
+        let (own_head, own_vector) = self.push(self.dim);
+        *own_head = head;
+        own_vector.iter_mut().zip(vector).for_each(|(to, from)| *to = *from);
     }
 }
 

@@ -72,7 +72,7 @@ def main() -> None:
         given, out = f"{folder}/in.parquet", f"{folder}/out"
 
         def alone() -> None:
-            result = belated.combine(pq.read_table(given), keep_weights=False, progress=False)
+            result = belated.combine(pq.read_table(given), progress=False)
             pq.write_table(result.forecasts, f"{out}.parquet")
 
         def on_spark() -> None:

@@ -29,7 +29,7 @@ def combine(
     models: Sequence[str] | None = None,
     delay: int | None = None,
     lag: str | int | timedelta | None = None,
-    keep_weights: bool = True,
+    keep_weights: bool = False,
     progress: Progress = None,
     **options: Any,
 ) -> Result:
@@ -51,7 +51,8 @@ def combine(
         delay: For forecasts without issue times: how many of a series' latest actuals are still
             unknown when a forecast is made.
         lag: How long after its time an actual is known, such as "6h", "2d" or "1mo".
-        keep_weights: False saves the memory of `Result.weights`: a double for each forecast.
+        keep_weights: Whether to keep every row's weights on the way. Otherwise `Result.weights`
+            works them out when it is first read, which takes as long as the call did.
         progress: Whether to show the progress of a long call; by default, in a terminal or a
             notebook. A callable is given `(stage, done, total)` instead.
         **options: Any other option of `belated combine --help`, with underscores for hyphens:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -40,7 +41,7 @@ class Result(Reporting):
         The forecast is the weighted sum of the models plus the correction. For a matrix, just the
         weights, in its shape.
         """
-        if (found := self._outcome.weights()) is None:
+        if (found := self._outcome.weights(None)) is None:
             raise OptionError("the weights were not kept; leave out keep_weights=False")
         keys, repeats, table = found
         return self._frame.weights(table, keys, repeats)
@@ -90,6 +91,7 @@ class Result(Reporting):
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the finished tables."""
         names = ["forecasts", "scores", "certificates", "summary", "_text"]
-        if "weights" in vars(self) or (self._source and self._outcome.weights()):
-            names.append("weights")
-        return {name: getattr(self, name) for name in names} | {"_source": None}
+        state = {name: getattr(self, name) for name in names} | {"_source": None}
+        with suppress(OptionError, StateError):
+            state["weights"] = self.weights
+        return state

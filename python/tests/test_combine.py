@@ -133,8 +133,22 @@ def test_a_result_prints_and_pickles(frame):
     assert repr(copy) == repr(result)
     assert copy.forecasts.equals(result.forecasts)
     assert copy.weights.equals(result.weights)
-    with pytest.raises(belated.OptionError, match="keep_weights"):
-        _ = belated.combine(frame, keep_weights=False).weights
+
+
+@pytest.mark.parametrize("method", ["auto", "dorm+"])
+def test_weights_that_are_worked_out_later_are_those_that_were_played(frame, method):
+    kept = belated.combine(frame, method=method, keep_weights=True).weights
+    assert belated.combine(frame, method=method).weights.equals(kept)
+
+
+def test_weights_are_not_worked_out_from_columns_that_have_changed():
+    y = np.arange(50.0)
+    given = {"y": y, "a": y + 1, "b": y - 3}
+    later, kept = (belated.combine(given, delay=0, keep_weights=it) for it in (False, True))
+    given["b"] += 5
+    with pytest.raises(belated.DataError, match=r"changed since.*keep_weights"):
+        _ = later.weights
+    assert len(kept.weights["a"]) == 50
 
 
 def test_a_day_is_not_known_before_its_end_when_london_changes_its_clocks():

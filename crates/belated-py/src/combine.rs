@@ -90,11 +90,15 @@ impl Outcome {
         Table(self.0.added.clone())
     }
 
-    /// If weights were kept: the input's key columns, how many rows each input row has, and the
-    /// other columns.
-    fn weights(&self) -> Result<Option<(Vec<usize>, usize, Table)>> {
-        let belated_tables::Outcome { forecasts, plan, .. } = &self.0;
-        let Some(weights) = self.0.weights()? else { return Ok(None) };
+    /// The input's key columns, how many rows each input row has, and the other columns. A backtest
+    /// that kept no weights is played again.
+    fn weights(&self, progress: &Bound<PyAny>) -> Result<Option<(Vec<usize>, usize, Table)>> {
+        let belated_tables::Outcome { forecasts, plan, summary, .. } = &self.0;
+        let weights = match self.0.weights()? {
+            Some(kept) => kept,
+            None if summary.state.is_some() => return Ok(None),
+            None => self.again(progress, |workers| self.0.replay_weights(workers))?,
+        };
         let own = forecasts.models.names.len() + 1 + usize::from(plan.bands.len() > 1);
         let (keys, rest) = self.split_keys(weights.names.len() - own, weights);
         Ok(Some((keys, plan.bands.len(), rest)))
@@ -128,12 +132,7 @@ impl Outcome {
         series: Option<String>,
         progress: &Bound<PyAny>,
     ) -> Result<Report> {
-        let (table, workers) = (&self.0.forecasts.table, Workers::default());
-        let work = |workers: &_| Report::new(&self.0, None, (brief, series), workers);
-        match &self.1 {
-            Some(loss) => loss.run(progress.py(), work),
-            None => watch(progress, &workers, table.rows() * table.names.len(), || work(&workers)),
-        }
+        self.again(progress, |workers| Report::new(&self.0, None, (brief, series), workers))
     }
 
     /// What the user should probably change.
@@ -157,6 +156,19 @@ pub fn fields<'py>(py: Python<'py>, summary: &Summary) -> Result<Bound<'py, PyAn
 }
 
 impl Outcome {
+    /// Does `work` that goes over the job again.
+    fn again<T: Send>(
+        &self,
+        progress: &Bound<PyAny>,
+        work: impl FnOnce(&Workers) -> belated_tables::Result<T> + Send,
+    ) -> Result<T> {
+        let (table, workers) = (&self.0.forecasts.table, Workers::new(self.0.plan.threads));
+        match &self.1 {
+            Some(loss) => loss.run(progress.py(), work),
+            None => watch(progress, &workers, table.rows() * table.names.len(), || work(&workers)),
+        }
+    }
+
     /// Trades a table's first columns for their places in the input, where they have the caller's
     /// own types.
     fn split_keys(&self, count: usize, mut table: belated_tables::Table) -> (Vec<usize>, Table) {

@@ -1,5 +1,7 @@
 //! The options, resolved against a table.
 
+use std::num::NonZero;
+
 use belated::StandardLoss;
 use belated::ensemble::{Method, Settings};
 
@@ -43,6 +45,8 @@ pub struct Plan {
     pub is_pooled: bool,
     /// The model that certificates must speak of.
     pub against: Option<usize>,
+    /// How many threads the caller allows.
+    pub threads: Option<NonZero<usize>>,
     pub(crate) tracing: Tracing,
 }
 
@@ -159,6 +163,7 @@ impl Plan {
             wait: options.wait.unwrap_or(DEFAULT_WAIT),
             is_pooled: can_pool,
             against: against.transpose()?,
+            threads: options.threads,
             tracing: Tracing::new(options.keep_trace, forecasts),
         })
     }

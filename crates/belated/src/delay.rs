@@ -93,10 +93,12 @@ impl<L: Optimistic> Delayed<L> {
         &self.learner
     }
 
+    #[inline(always)]
     pub fn dim(&self) -> usize {
         self.sum.len()
     }
 
+    #[inline(always)]
     pub fn has_hints(&self) -> bool {
         self.hinter.is_some()
     }

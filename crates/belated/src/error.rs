@@ -104,6 +104,7 @@ impl Error {
 }
 
 /// Passes `value` through if `valid`.
+#[inline(always)]
 pub(crate) fn require(
     valid: bool,
     name: &'static str,
@@ -122,6 +123,7 @@ pub(crate) fn dimension(dim: usize) -> Result<usize> {
     require((1..=MAX_DIM).contains(&dim), "dim", dim as f64, "from 1 to 10,000,000").map(|_| dim)
 }
 
+#[inline(always)]
 pub(crate) fn check_length(name: &'static str, found: usize, expected: usize) -> Result<()> {
     if found == expected { Ok(()) } else { Err(Error::Length { name, expected, found }) }
 }

@@ -107,6 +107,7 @@ impl<L: Loss> Ensemble<L> {
     }
 
     /// How many models have joined.
+    #[inline(always)]
     pub fn models(&self) -> usize {
         self.moves.len()
     }
@@ -205,12 +206,12 @@ impl<L: Loss> Ensemble<L> {
             weights,
             &mut self.scratch,
         );
-        let is_plain = !issued.moved && self.settings.method != Method::Auto;
-        Ok(if is_plain {
-            0.0
-        } else {
-            forecast - weighted::weighted_sum(weights, issued.inputs(level))
-        })
+        if !issued.moved && self.settings.method != Method::Auto {
+            return Ok(0.0);
+        }
+        let correction = forecast - weighted::weighted_sum(weights, issued.inputs(level));
+        // What rounding leaves is no correction.
+        Ok(if correction.abs() > 1e-14 * forecast.abs() { correction } else { 0.0 })
     }
 
     /// Takes a round's actual, and closes the round.

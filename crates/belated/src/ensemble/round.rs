@@ -49,11 +49,13 @@ pub struct Question<'a> {
 
 impl<'a> Question<'a> {
     /// One point forecast per model.
+    #[inline(always)]
     pub fn point(forecasts: &'a [f64]) -> Self {
         Self::quantiles(forecasts, &[0.5])
     }
 
     /// Forecasts at these levels.
+    #[inline(always)]
     pub fn quantiles(forecasts: &'a [f64], levels: &'a [f64]) -> Self {
         Self { forecasts, levels, weights: &[], step: 0, coverages: &[], ends: &[], advice: None }
     }
@@ -203,6 +205,7 @@ pub struct Issued {
 
 impl Issued {
     /// The combined forecast at the first level: that is, the point forecast.
+    #[inline(always)]
     pub fn forecast(&self) -> f64 {
         self.levels[0].forecast
     }

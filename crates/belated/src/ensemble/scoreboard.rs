@@ -21,6 +21,7 @@ pub struct Tally {
 }
 
 impl std::ops::AddAssign for Tally {
+    #[inline(always)]
     fn add_assign(&mut self, other: Self) {
         self.rows += other.rows;
         self.theirs += other.theirs;

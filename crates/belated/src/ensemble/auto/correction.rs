@@ -9,6 +9,8 @@ use crate::kernel::{Cpu, sweep};
 const FEATURES: usize = 8;
 /// A feature's penalty, per independent observation, in its own and the error's sum of squares.
 const PENALTY: f64 = 2.0;
+/// All penalties are doubled at this many observations, and fade to their plain size with more.
+const CAUTION: f64 = 2.0;
 const MAX_EMPHASIS: f64 = 1e3;
 
 /// All but the first are in the forecasts' units; see [`Correction::features`].
@@ -134,7 +136,8 @@ impl Correction {
     /// Solves for the coefficients by elimination, given the number of independent observations.
     #[inline(always)]
     pub fn fit(&mut self, cpu: Cpu, observations: f64) {
-        let (mut matrix, mut solution, share) = (self.gram, self.moments, 1.0 / observations);
+        let (mut matrix, mut solution) = (self.gram, self.moments);
+        let share = (observations + CAUTION) / (observations * observations);
         matrix[0][0] += matrix[0][0] * share;
         for (index, row) in matrix.iter_mut().enumerate().skip(1) {
             row[index] += PENALTY * (row[index] + self.squares) * share;

@@ -33,6 +33,12 @@ impl Mean {
         }
     }
 
+    /// The weight of all its terms.
+    #[inline(always)]
+    pub fn count(self) -> f64 {
+        self.weight
+    }
+
     /// The mean, or 0 if there is no term.
     #[inline(always)]
     pub fn value(self) -> f64 {

@@ -173,6 +173,7 @@ impl Auto {
             };
         }
 
+        let head_start = self.head_start;
         let (shared, own, awake) =
             (&self.shared, &self.rivals.weights, kernel::resize(&mut scratch.more, kept.len()));
         let [
@@ -185,26 +186,21 @@ impl Auto {
             sum,
             squares,
             cut,
-        ] = sweep!(on(cpu) read(kept, shared, own, guard) write(clipped, awake) with(centre, radius, error) {
+        ] = sweep!(on(cpu) read(kept, shared, own, guard) write(clipped, awake) with(centre, radius, error, head_start) {
                 let distance = where_present(kept, kept - centre);
                 let reach = radius.max(error * (own * CLIP_LEADER + CLIP_ERRORS));
                 let is_fault = distance.abs().simd_gt(reach * FAULT);
                 let pull = only(!is_fault, distance.max(-reach).min(reach));
                 clipped = pull.simd_eq(distance).select(kept, centre + pull);
-                awake = where_present(kept, shared);
+                awake = where_present(kept, shared + head_start);
                 let (own, guard) = (where_present(kept, own), where_present(kept, guard));
                 let (shared_pull, own_pull, guard_pull) = (awake * pull, own * pull, guard * pull);
                 let (square, cut) = (pull * pull, (distance - pull).abs());
             } sum(awake, shared_pull, own, own_pull, guard, guard_pull, pull, square, cut));
 
-        let (mut pooled, mut blend) = (centre, centre);
-        if shared_weight > 0.0 {
-            pooled += shared_pull / shared_weight;
-            blend = 0.5
-                * (pooled
-                    + weighted_median(cpu, clipped, awake, shared_weight, &mut scratch.order)
-                        .value());
-        }
+        let pooled = centre + shared_pull / shared_weight;
+        let robust = weighted_median(cpu, clipped, awake, shared_weight, &mut scratch.order);
+        let blend = 0.5 * (pooled + robust.value());
         let (leaders, mean) = (centre + own_pull / own_weight, sum / present);
         let stages = Stages {
             median: centre,
@@ -264,17 +260,13 @@ impl Auto {
         kernel::add_scaled(weights, stages.guard_weight / guard_total, part);
         awake_weights(&self.rivals.weights, inputs, part);
         kernel::add_scaled(weights, to_leaders, part);
-        if self.shared.iter().zip(inputs).any(|(&weight, input)| weight > 0.0 && !input.is_nan()) {
-            awake_weights(&self.shared, inputs, part);
-            kernel::add_scaled(weights, 0.5 * to_blend, part);
-            weighted_median(Cpu::ANY, clipped, part, 1.0, &mut scratch.order).credit(
-                clipped,
-                0.5 * to_blend,
-                weights,
-            );
-        } else {
-            to_median += to_blend;
-        }
+        let shared = &mut scratch.values;
+        kernel::copy_into(shared, &self.shared);
+        kernel::shift(shared, self.head_start);
+        awake_weights(shared, inputs, part);
+        kernel::add_scaled(weights, 0.5 * to_blend, part);
+        let robust = weighted_median(Cpu::ANY, clipped, part, 1.0, &mut scratch.order);
+        robust.credit(clipped, 0.5 * to_blend, weights);
 
         for ((weight, input), clipped) in weights.iter_mut().zip(inputs).zip(clipped) {
             if (input - clipped).abs() > 0.0 {

@@ -113,7 +113,7 @@ impl Auto {
                     self.score_models(loss, size, issued, notes, version, scratch) / levels;
                 if is_new {
                     self.count_arrival(loss, size, issued, notes, believed, model_loss, levels);
-                    self.rivals.count_round(weight / levels);
+                    self.rivals.row_weight.add(weight / levels, 1.0);
                 } else {
                     self.clock.unfitted = f64::MAX;
                 }

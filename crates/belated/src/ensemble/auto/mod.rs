@@ -50,8 +50,9 @@ pub(super) struct Auto {
     guard: Delayed<Ftrl<Entropy>>,
     /// For each model, the regret to it as given less the regret that the guard was shown.
     clipping_costs: Vec<f64>,
-    /// The pool's weights, and this series' signal for it.
+    /// The pool's regrets, what each weight has besides, and this series' signal for the pool.
     shared: Vec<f64>,
+    head_start: f64,
     lesson: Vec<f64>,
     has_lesson: bool,
     teaches: bool,
@@ -167,6 +168,7 @@ impl Auto {
             guard: Delayed::new(guard.unmeasured(), hint),
             clipping_costs: vec![0.0; models],
             shared: vec![0.0; models],
+            head_start: 0.0,
             lesson: vec![0.0; models],
             has_lesson: false,
             teaches: true,

@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::fading::Mean;
 use crate::kernel::{self, Cpu, exp, log, sweep};
 
 /// How sharply the series' own weights follow its models' losses.
@@ -20,8 +21,8 @@ const EXPONENT_LIMIT: f64 = 200.0;
 pub(super) struct Rivals {
     /// Each model's total loss less the mean of the models present with it.
     pub excess: Vec<f64>,
-    /// The rounds in `excess`, and the sum of their weights.
-    rounds: (f64, f64),
+    /// The weights of the rounds in `excess`.
+    pub row_weight: Mean,
     /// The series' own weights, which make the leaders' forecast.
     pub weights: Vec<f64>,
     /// The fading, unit-free losses of the corrected blend, the leaders and the median.
@@ -36,7 +37,7 @@ impl Rivals {
     pub fn new(models: usize) -> Self {
         Self {
             excess: vec![0.0; models],
-            rounds: (0.0, 0.0),
+            row_weight: Mean::default(),
             weights: vec![1.0 / models as f64; models],
             losses: [0.0; 3],
             hits: (0.0, 0.0),
@@ -48,11 +49,6 @@ impl Rivals {
     pub fn grow(&mut self, models: usize) {
         self.excess.resize(models, 0.0);
         self.weights.resize(models, kernel::range(&self.weights).0);
-    }
-
-    #[inline(always)]
-    pub fn count_round(&mut self, weight: f64) {
-        self.rounds = (self.rounds.0 + 1.0, self.rounds.1 + weight);
     }
 
     /// Adds the three losses at one level, and whether the median hit a kink of the loss.
@@ -75,8 +71,8 @@ impl Rivals {
     /// a model's usual loss.
     #[inline(always)]
     pub fn fit(&mut self, cpu: Cpu, observations: f64, overlap: f64, scale: f64) {
-        let (rounds, total_weight) = self.rounds;
-        let noise = scale * (total_weight / rounds) * (overlap * (rounds + 1.0)).sqrt();
+        let rounds = self.row_weight.count();
+        let noise = scale * self.row_weight.value() * (overlap * (rounds + 1.0)).sqrt();
         let rate = if noise > 1e-280 { SHARPNESS / noise } else { 0.0 };
         let (least, Self { excess, weights, .. }) = (cpu.least(&self.excess), &mut *self);
         let [total] = sweep!(on(cpu) read(excess) write(weights) with(least, rate) {

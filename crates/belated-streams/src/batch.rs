@@ -50,6 +50,11 @@ pub struct Batch {
 }
 
 impl Batch {
+    /// An empty batch with room for this many features.
+    pub fn with_room(features: usize) -> Self {
+        Self { features: Vec::with_capacity(features), ..Self::default() }
+    }
+
     /// Adds an example. An empty id is none.
     #[inline]
     pub fn push(&mut self, example: Example, id: &[u8], features: &[Feature]) {

@@ -72,6 +72,9 @@ fn libsvm_is_vw_without_the_bar() {
     assert_eq!((parsed[0].0.line, parsed[0].0.label), (3, Some(-1.0)));
     assert_eq!(parsed[0].2, vw("| 3:0.5 10:2").2);
     assert_eq!((parsed[1].0.label, &parsed[1].2), (None, &vw("| 7").2));
+    let indices = ["0", "07", "9", "10", "4096", "90817", "99999999", "123456789", "12345678901"];
+    let line = indices.map(|index| format!(" {index}:1")).concat();
+    assert_eq!(parse(Dialect::Libsvm, format!("1{line}")).unwrap()[0].2, vw(&format!("|{line}")).2);
 }
 
 #[test]
@@ -95,7 +98,9 @@ fn a_malformed_line_is_refused_by_number() {
         "1 | a\0b",
         "1 | a:1:2",
     ];
-    let libsvm = ["x 1:1", "1,2 1:1", "1 1", "1 a:1", "1 1:", "1 1:x", "1 | 1:1", "1 :1"];
+    let libsvm = [
+        "x 1:1", "1,2 1:1", "1 1", "1 a:1", "1 1;:1", "1 1/:1", "1 1:", "1 1:x", "1 | 1:1", "1 :1",
+    ];
     for (dialect, good, lines) in
         [(Dialect::Vw, "1 | a", &vw[..]), (Dialect::Libsvm, "1 1:1", &libsvm)]
     {

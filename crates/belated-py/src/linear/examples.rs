@@ -181,7 +181,11 @@ pub enum Many<'py> {
 impl Many<'_> {
     /// All the examples. A frame's types say what its columns are, so no kind is remembered.
     pub fn read(self, columns: &Columns, encoder: &mut Encoder) -> Result<Batch> {
-        let mut batch = Batch::default();
+        let mut batch = Batch::with_room(match &self {
+            Self::Frame(table) => table.get().0.rows() * table.get().0.names.len(),
+            Self::Sparse(.., values) => slice(values)?.len(),
+            Self::Dicts(_) => 0,
+        });
         let mut push = |features: &[Feature]| batch.push(Example::default(), &[], features);
         match self {
             Self::Frame(table) => {

@@ -65,6 +65,21 @@ pub(super) fn short_decimal(window: &[u8; 16], mark: u8) -> Option<(f64, usize)>
     (point > start).then_some((value, at))
 }
 
+/// The number that the first `length` bytes of `text` spell, if they are up to eight digits with no
+/// leading zero. It has no branch on the length, which nothing could predict.
+#[inline(always)]
+fn short_index(text: &[u8], length: usize) -> Option<u64> {
+    const EACH: u64 = 0x0101_0101_0101_0101;
+    let window = text.first_chunk().filter(|it| (1..=8).contains(&length) && it[0] != b'0')?;
+    let digits = (u64::from_le_bytes(*window) ^ (EACH * u64::from(b'0'))) << (8 * (8 - length));
+    if (digits | digits.wrapping_add(6 * EACH)) & (0xf0 * EACH) != 0 {
+        return None;
+    }
+    let pairs = (10 * digits + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (100 * pairs + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some(10_000 * (fours & 0xffff) + (fours >> 32))
+}
+
 fn is_end(byte: u8) -> bool {
     matches!(byte, b'\n' | b'\r')
 }
@@ -181,6 +196,11 @@ impl<'a, S: Simd> Cursor<'a, S> {
     #[inline(always)]
     fn number(&mut self) -> Option<f64> {
         let rest = &self.text[self.at..];
+        // Sparse data is mostly ones.
+        if rest.starts_with(b"1 ") {
+            self.at += 1;
+            return Some(1.0);
+        }
         let (value, length) = match rest.first_chunk().and_then(|it| short_decimal(it, b'.')) {
             Some((value, length)) if ends_word(rest[length]) => (value, length),
             _ => fast_float2::parse_partial::<f64, _>(rest).ok()?,
@@ -301,17 +321,20 @@ impl<'a, S: Simd> Cursor<'a, S> {
         }
         encoder.group(b"");
         while !matches!(self.skip_blanks(), b'#' | b'\n' | b'\r') {
-            let index = self.name();
+            let (rest, index) = (&self.text[self.at..], self.name());
+            let short = short_index(rest, index.len());
             if index.is_empty() {
                 return stray(self.peek());
             }
-            if self.peek() != b':' || index != b"qid" && !index.iter().all(u8::is_ascii_digit) {
+            let is_index = short.is_some() || index.iter().all(u8::is_ascii_digit);
+            if self.peek() != b':' || !is_index && index != b"qid" {
                 return Err(format!("{} is not index:value, as in 7:0.5", show(index)));
             }
             self.at += 1;
             let value = self.number().map_or_else(|| bad_value(index, self.word()), Ok)?;
-            if index != b"qid" {
-                let added = encoder.number(Name::new(index), value);
+            if is_index {
+                let name = short.map_or_else(|| Name::new(index), |it| Name::default().index(it));
+                let added = encoder.number(name, value);
                 added.map_err(|error| format!("{}: {error}", show(index)))?;
             }
         }

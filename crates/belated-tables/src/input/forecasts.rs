@@ -3,8 +3,9 @@
 use arrow_buffer::ScalarBuffer;
 use belated::ensemble::MAX_ROW_WEIGHT;
 
+use super::band::round_level;
 use super::layout::{Layout, clear_missing, missing, require_clock, require_filled};
-use super::models::{Models, round_level};
+use super::models::Models;
 use super::series::{Groups, SeriesIds, spans};
 use crate::error::quoted;
 use crate::number::{Numbers, read_numbers};
@@ -90,9 +91,7 @@ impl Forecasts {
         let issue_times = cutoffs.clone();
         let cutoffs = match (cutoffs, &options.cutoff) {
             (Some(cutoffs), _) => cutoffs.values,
-            (None, Some(text)) => {
-                vec![single_cutoff(text, format, targets.clock())?; table.rows()].into()
-            }
+            (None, Some(text)) => vec![single_cutoff(text, format, &targets)?; table.rows()].into(),
             (None, None) => vec![BEFORE_ALL; table.rows()].into(),
         };
 
@@ -241,13 +240,15 @@ fn positions(groups: &Groups, series: usize, rows: usize) -> Times {
     Times::counts(positions)
 }
 
-fn single_cutoff(text: &str, format: Option<&str>, clock: Clock) -> Result<i64> {
+fn single_cutoff(text: &str, format: Option<&str>, targets: &Times) -> Result<i64> {
+    let clock = targets.clock();
     match parse_time("--cutoff", text, format)? {
         (own, time) if own == clock => Ok(time),
         _ => Err(Error::Usage(format!(
-            "--cutoff is {}, but the target times are {}; write it in the same way",
+            "--cutoff is {}, but the target times are {}; write it like {}",
             quoted(text),
-            clock.describe()
+            clock.describe(),
+            clock.show(targets.values.first().copied().unwrap_or(0))
         ))),
     }
 }

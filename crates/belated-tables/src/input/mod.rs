@@ -2,6 +2,7 @@
 //! actual is known.
 
 mod actuals;
+mod band;
 mod forecasts;
 mod layout;
 mod models;
@@ -9,8 +10,9 @@ mod order;
 mod series;
 
 pub use actuals::{Actual, Actuals};
+pub use band::Band;
 pub use forecasts::{BEFORE_ALL, Forecasts};
 pub(crate) use layout::{Layout, clear_missing, missing};
-pub use models::{Band, Models};
+pub use models::Models;
 pub(crate) use series::SEPARATOR;
 pub use series::SeriesIds;

@@ -4,71 +4,11 @@ use std::collections::BTreeMap;
 
 use belated::ensemble::{MAX_MODELS, is_present};
 
+use super::band::{Band, models_and_bands};
 use super::layout::Layout;
 use crate::error::{listed, quoted};
 use crate::number::{Content, Numbers};
 use crate::{Options, Result, Table, Workers, is_index_leftover, same_name};
-
-/// What a model's column forecasts.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Band {
-    /// The point forecast, or the quantile of the row's level.
-    Point,
-    /// The lower end of an interval of this coverage in percent.
-    Low(f64),
-    /// The upper end.
-    High(f64),
-}
-
-impl Band {
-    /// Splits `Model-lo-80` into the model and the band.
-    fn split(name: &str) -> (&str, Self) {
-        let interval = || {
-            let (rest, percent) = name.rsplit_once('-')?;
-            let (model, side) = rest.rsplit_once('-')?;
-            let percent =
-                percent.parse().ok().filter(|percent| *percent > 0.0 && *percent < 100.0)?;
-            match side.to_ascii_lowercase().as_str() {
-                "lo" => Some((model, Self::Low(percent))),
-                "hi" => Some((model, Self::High(percent))),
-                _ => None,
-            }
-        };
-        interval().unwrap_or((name, Self::Point))
-    }
-
-    /// The quantile level that the band stands for.
-    pub fn level(self) -> f64 {
-        round_level(match self {
-            Self::Point => 0.5,
-            Self::Low(percent) => 0.5 - percent / 200.0,
-            Self::High(percent) => 0.5 + percent / 200.0,
-        })
-    }
-
-    /// The name of this band's column for a model.
-    pub fn column_name(self, model: &str) -> String {
-        match self {
-            Self::Point => model.to_owned(),
-            Self::Low(percent) => format!("{model}-lo-{percent}"),
-            Self::High(percent) => format!("{model}-hi-{percent}"),
-        }
-    }
-
-    /// The point and both ends of these increasing coverages, in order of level.
-    pub fn around(percents: &[f64]) -> Vec<Self> {
-        let lows = percents.iter().rev().map(|&percent| Self::Low(percent));
-        lows.chain([Self::Point])
-            .chain(percents.iter().map(|&percent| Self::High(percent)))
-            .collect()
-    }
-}
-
-/// Removes a level's rounding noise, such as that of 0.15000000000000002 or of single precision.
-#[inline]
-pub(super) fn round_level(level: f64) -> f64 {
-    (level * 1e6 + 0.5) as i64 as f64 / 1e6
-}
 
 /// The models of a table.
 #[derive(Clone, Debug, Default)]
@@ -97,9 +37,10 @@ impl Models {
                 .filter(|&at| !is_index_leftover(&table.names[at]))
                 .collect());
         }
+        let split = models_and_bands(&table.names);
         let mut by_name = BTreeMap::<String, Vec<usize>>::new();
         for &at in &free {
-            by_name.entry(model_name(table, at).trim().to_lowercase()).or_default().push(at);
+            by_name.entry(split[at].0.trim().to_lowercase()).or_default().push(at);
         }
         let mut chosen = Vec::new();
         for name in &options.models {
@@ -110,7 +51,7 @@ impl Models {
                     .place()
                     .error(format!("has no model {name} for --models; choose from {others}")));
             };
-            let is_exact = |at: &&usize| model_name(table, **at) == name;
+            let is_exact = |at: &&usize| split[**at].0 == name;
             let any_exact = similar.iter().any(|at| is_exact(&at));
             chosen.extend(similar.iter().filter(|at| !any_exact || is_exact(at)));
         }
@@ -126,6 +67,7 @@ impl Models {
         options: &Options,
         candidates: impl Iterator<Item = (usize, Content)>,
     ) -> Result<Self> {
+        let split = models_and_bands(&table.names);
         let mut models = BTreeMap::<&str, Vec<(Band, usize, Numbers)>>::new();
         let mut is_carried: Vec<bool> =
             (0..table.names.len()).map(|at| !layout.has_role(at)).collect();
@@ -134,9 +76,8 @@ impl Models {
                 continue;
             }
             let remedy = "correct or empty the cell, or leave the column out with --models";
-            let (band, numbers) =
-                (Band::split(&table.names[at]).1, content.require(table, at, remedy)?);
-            let columns = models.entry(model_name(table, at)).or_default();
+            let ((model, band), numbers) = (split[at], content.require(table, at, remedy)?);
+            let columns = models.entry(model).or_default();
             if columns.iter().any(|(other, ..)| other.level() == band.level()) {
                 return Err(table.column_place(at).error("appears twice; rename or remove one"));
             }
@@ -181,9 +122,11 @@ impl Models {
         }
     }
 
-    /// Whether a table has a column for a model of this name.
-    pub(crate) fn is_in(table: &Table, name: &str) -> bool {
-        (0..table.names.len()).any(|at| same_name(model_name(table, at), name))
+    /// Those of these models that a table has a column for.
+    pub(crate) fn among(table: &Table, names: &[String]) -> Vec<String> {
+        let split = models_and_bands(&table.names);
+        let is_in = |name: &&String| split.iter().any(|(model, _)| same_name(model, name));
+        names.iter().filter(is_in).cloned().collect()
     }
 
     /// A model's column for a band, if it has one.
@@ -227,15 +170,4 @@ pub(super) fn require_domain(
         ))),
         None => Ok(()),
     }
-}
-
-/// The model of a column. Beside `Model-lo-80`, `Model-median` is that model's point forecast.
-fn model_name(table: &Table, column: usize) -> &str {
-    let name = Band::split(&table.names[column]).0;
-    let has_intervals = |model: &&str| {
-        let own =
-            table.names.iter().map(|name| Band::split(name)).filter(|(other, _)| other == model);
-        own.map(|(_, band)| band != Band::Point).reduce(|a, b| a && b).unwrap_or(false)
-    };
-    name.strip_suffix("-median").filter(has_intervals).unwrap_or(name)
 }

@@ -215,8 +215,9 @@ fn read_forecasts(
     workers: &Workers,
 ) -> Result<Forecasts> {
     // One of the models that an earlier job chose may be missing today.
-    if given.models.is_empty() && options.models.iter().any(|name| Models::is_in(&table, name)) {
-        options.models.retain(|name| Models::is_in(&table, name));
+    let present = Models::among(&table, &options.models);
+    if given.models.is_empty() && !present.is_empty() {
+        options.models = present;
     }
     require_times(&table, options)?;
     Forecasts::new(table, options, workers)

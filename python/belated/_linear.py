@@ -53,7 +53,8 @@ class LinearModel(Linear):
         l2: Adds this times half the sum of their squares.
         bits: Features are hashed to 2**bits weights; 20 by default.
         expire_after: Give up on a label after this many further examples.
-        negative_after: Count the example as labelled 0 then, instead.
+        negative_after: Count the example as labelled 0 then, instead. A label that comes sooner
+            is also learned from only then, or the positives would outrun the negatives.
         categorical: Keys or columns whose numbers are categories.
         ignore: Keys or columns that are not features.
         method: auto (the default), or the plain ftrl or omd, which take `alpha` and `radius`.

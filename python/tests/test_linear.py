@@ -146,12 +146,24 @@ def test_a_refused_call_changes_nothing(visits):
 
 
 def test_windows_close_after_so_many_examples():
-    for option, labels in [("expire_after", 1), ("negative_after", 8)]:
+    for option, labels in [("expire_after", 1), ("negative_after", 7)]:
         model = LinearModel("logistic", **{option: 2})
         model.predict_many({"user": np.arange(10), "size": np.ones(10)}, "user")
         assert [at for at in range(10) if model.is_pending(at)] == [7, 8, 9]
         model.learn(7, True)
         assert (model.score().labels, model.weight("user")) == (labels, 0)
+
+
+def test_quick_positives_do_not_outrun_the_negatives():
+    model, predictions = LinearModel("logistic", negative_after=500), []
+    for visit in range(2000):
+        predictions.append(model.predict({"campaign": str(visit // 500)}, id=visit))
+        if visit % 20 == 0:
+            model.learn(visit, True)
+            with pytest.raises(belated.TicketError):
+                model.learn(visit, True)
+    assert np.mean(predictions[:500]) == 0.5
+    assert np.mean(predictions[1000:]) == pytest.approx(0.05, abs=0.02)
 
 
 def test_numbers_may_be_categories():

@@ -11,6 +11,9 @@ use crate::join::Tally;
 use crate::read::Kind;
 use crate::{Counts, Stream};
 
+/// Fewer labels than this may well be all alike.
+const FEW: u64 = 20;
+
 /// What a run saw besides predictions and labels.
 #[derive(Debug, Default)]
 pub(crate) struct Notes {
@@ -41,7 +44,7 @@ pub struct Summary {
     /// What has become of the examples.
     #[serde(flatten)]
     pub counts: Counts,
-    /// How many examples have no label yet.
+    /// How many examples have not been learned from or given up on.
     pub pending: usize,
     /// The weighted mean loss of the predictions as issued; `None` without any label.
     pub progressive_loss: Option<f64>,
@@ -69,6 +72,8 @@ pub struct Summary {
     pub warnings: Vec<String>,
     #[serde(skip)]
     resumed: u64,
+    #[serde(skip)]
+    holds_labels: bool,
     #[serde(skip)]
     saved: Option<usize>,
 }
@@ -111,19 +116,28 @@ impl Notes {
             "over 1,000,000 examples awaited a label, so the oldest expired; see --expire-after"
                 .to_owned()
         });
-        tallies.chain(counts).chain(unmatched).chain(crowded).collect()
+        let alike = stream.model().only_label().filter(|_| stream.counts().labelled >= FEW);
+        let alike = alike.map(|label| {
+            let remedy = match stream.holds_labels() || labels.is_empty() {
+                false => "; if an example without a label is a 0, give --negative-after",
+                true => "",
+            };
+            format!("every label so far is {label}, so the model has learned nothing else{remedy}")
+        });
+        tallies.chain(counts).chain(unmatched).chain(crowded).chain(alike).collect()
     }
 
     fn timing(&self, stream: &Stream) -> String {
+        let window = stream.timing().window.as_ref();
         let arrive = match (stream.clock(), stream.timing().delay) {
             (Some(_), _) => "each from the time it is known".to_owned(),
             (_, None) if !self.labels_name.is_empty() => "between runs".to_owned(),
             (_, None | Some(0)) => "each right after its prediction (no --delay)".to_owned(),
             (_, Some(delay)) => format!("{} late", counted(delay.into(), "example")),
         };
-        match &stream.timing().window {
+        match window {
             Some(window) if window.negative => {
-                format!("{arrive}; 0 if none within {}", window.length)
+                format!("each when its window of {} closes; 0 if none has come", window.length)
             }
             Some(window) => format!("{arrive}; awaited for {}", window.length),
             None => arrive,
@@ -156,18 +170,20 @@ impl Summary {
             late_labels: notes.refused[2].count + notes.too_late,
             warnings: notes.warnings(stream),
             resumed: notes.resumed.examples,
+            holds_labels: stream.holds_labels(),
             saved: notes.saved,
         }
     }
 
     fn examples(&self) -> String {
         let Counts { examples, labelled, assumed_negative, expired, unlabelled } = self.counts;
+        let pending = if self.holds_labels { "in open windows" } else { "awaiting a label" };
         let parts = [
             (labelled - assumed_negative, "labelled"),
             (assumed_negative, "counted as negative"),
             (expired, "expired"),
             (unlabelled, "without a label"),
-            (self.pending as u64, "awaiting a label"),
+            (self.pending as u64, pending),
         ];
         let parts = parts.iter().filter(|part| part.0 > 0);
         let parts: Vec<_> =

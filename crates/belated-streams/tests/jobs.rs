@@ -199,22 +199,22 @@ fn a_label_outside_its_window_expires_or_counts_as_negative() {
     let labels =
         Some(folder.rows("sales.csv", "id,y,ds", "ID,1,KNOWN", (0..ROWS).filter(positive)));
     for negative in [false, true] {
-        let expected = by_hand(|at| match in_time(&at) {
-            true => at_time(at, row(at).known, 1),
-            // At one time, labels come before the windows that close.
-            false => at_time(at, row(at).cutoff + 6, 0)
-                .filter(|_| negative)
-                .map(|it| (it.0, i64::MAX, 0)),
+        let expected = by_hand(|at| match negative {
+            true => at_time(at, row(at).cutoff + 6, in_time(&at).into()),
+            false => at_time(at, row(at).known, 1).filter(|_| in_time(&at)),
         });
         let job = |rows| {
             let examples = folder.rows("a.csv", "id,city,size,cutoff", "ID,CITY,SIZE,CUTOFF", rows);
             with_window(Job { labels: labels.clone(), ..folder.job(examples, None) }, "6", negative)
         };
         let summary = folder.check(job, &expected);
-        let (sales, counts) = ((0..ROWS).filter(in_time).count() as u64, summary.counts);
+        let closed = ROWS - if negative { summary.pending } else { 0 };
+        let (sales, counts) = ((0..closed).filter(in_time).count() as u64, summary.counts);
         assert_eq!(counts.labelled - counts.assumed_negative, sales);
         assert_eq!(counts.labelled + counts.expired + summary.pending as u64, ROWS as u64);
         assert_eq!(counts.expired == 0, negative);
+        let is_warned = summary.warnings.iter().any(|it| it.contains("give --negative-after"));
+        assert_eq!(is_warned, !negative);
     }
 }
 

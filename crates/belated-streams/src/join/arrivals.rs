@@ -54,10 +54,6 @@ impl Arrivals {
         self.in_order.iter().chain(self.overtaking.iter().map(|Reverse(arrival)| arrival))
     }
 
-    pub fn last_due(&self) -> Option<i64> {
-        self.iter().map(|arrival| arrival.due).max()
-    }
-
     #[inline]
     pub fn push(&mut self, arrival: Arrival) {
         if self.in_order.back().is_none_or(|last| *last < arrival) {

@@ -42,7 +42,8 @@ pub struct Timing {
 pub struct Window {
     /// A number of further examples; or where examples have times, a length such as `7d`.
     pub length: String,
-    /// Whether the example then counts as labelled 0, rather than expires.
+    /// Whether the example then counts as labelled 0, rather than expires. Labels that come sooner
+    /// then wait for the window too: else the model would see only the positives of anything new.
     pub negative: bool,
 }
 
@@ -81,6 +82,8 @@ pub struct Stream {
     clock: Option<Clock>,
     /// The time of the latest example.
     now: i64,
+    /// The latest time at which any label given so far is known.
+    labels_until: i64,
     counts: Counts,
     /// The examples whose labels are at hand, but not yet due.
     arrivals: Arrivals,
@@ -102,6 +105,7 @@ impl Stream {
             columns: Columns::default(),
             clock: None,
             now: i64::MIN,
+            labels_until: i64::MIN,
             counts: Counts::default(),
             arrivals: Arrivals::default(),
             booked: Default::default(),
@@ -194,12 +198,19 @@ impl Stream {
         }
     }
 
+    /// Whether every example is learned from when its window closes, and no sooner.
+    #[inline]
+    pub(crate) fn holds_labels(&self) -> bool {
+        self.timing.window.as_ref().is_some_and(|window| window.negative)
+    }
+
     fn close_oldest(&mut self) -> Result<()> {
         let Some((_, oldest)) = self.waiting.pop_front() else { return Ok(()) };
-        if self.timing.window.as_ref().is_some_and(|window| window.negative) {
+        if self.holds_labels() {
             self.counts.labelled += 1;
-            self.counts.assumed_negative += 1;
-            return Ok(self.model.learn(oldest.ticket, 0.0, oldest.weight)?);
+            self.counts.assumed_negative += u64::from(oldest.label.is_none());
+            let label = oldest.label.unwrap_or(0.0);
+            return Ok(self.model.learn(oldest.ticket, label, oldest.weight)?);
         }
         self.counts.expired += 1;
         Ok(self.model.forget(oldest.ticket)?)
@@ -238,10 +249,13 @@ impl Stream {
         self.now = moments.asked;
         self.counts.examples += 1;
         let in_time = |due: &i64| moments.deadline.is_none_or(|deadline| *due <= deadline);
-        if let Some((label, due)) = label.zip(moments.known.filter(in_time)) {
+        let own = label.zip(moments.known.filter(in_time));
+        self.labels_until = own.map_or(self.labels_until, |(_, due)| due.max(self.labels_until));
+        if let Some((label, due)) = own.filter(|_| !self.holds_labels()) {
             self.schedule(Arrival { due, ticket, label, weight, id: id.into() });
         } else if !id.is_empty() || moments.deadline.is_some() {
-            self.waiting.insert(waiting::key(id, ticket), Waiter { ticket, weight, moments });
+            let waiter = Waiter { ticket, weight, moments, label: own.map(|(label, _)| label) };
+            self.waiting.insert(waiting::key(id, ticket), waiter);
             if moments.deadline.is_none() && self.waiting.len() > MAX_WAITING {
                 self.close_oldest()?;
             }
@@ -265,15 +279,22 @@ impl Stream {
         Ok(self.model.peek(features, offset)?)
     }
 
-    /// Learns at once from the label of a waiting example, or with `None` gives up on it. `weight`
-    /// multiplies the example's own. False if no example waits under this id.
+    /// Takes the label of a waiting example as known now, or with `None` gives up on it. `weight`
+    /// multiplies the example's own. False if no example waits for a label under this id.
     pub fn label(&mut self, id: &[u8], label: Option<f64>, weight: f64) -> Result<bool> {
-        let Some(&Waiter { ticket, weight: own, .. }) = self.waiting.get(id) else {
+        let holds = self.holds_labels();
+        let Some(waiter) = self.waiting.get_mut(id).filter(|it| it.label.is_none()) else {
             return Ok(false);
         };
+        let weight = weight * waiter.weight;
         match label {
-            Some(label) => self.model.learn(ticket, label, weight * own)?,
-            None => self.model.forget(ticket)?,
+            Some(label) if holds => {
+                self.model.settings().label(label, weight)?;
+                (waiter.label, waiter.weight) = (Some(label), weight);
+                return Ok(true);
+            }
+            Some(label) => self.model.learn(waiter.ticket, label, weight)?,
+            None => self.model.forget(waiter.ticket)?,
         }
         *if label.is_some() { &mut self.counts.labelled } else { &mut self.counts.expired } += 1;
         self.waiting.remove(id);
@@ -286,7 +307,8 @@ impl Stream {
     /// Books a checked label for its `time`; without one, for when its example expects it, or else
     /// for just after the latest example.
     pub(crate) fn book(&mut self, id: &[u8], label: f64, time: Option<i64>) -> Option<Refusal> {
-        let Some(Waiter { moments, .. }) = self.waiting.get(id) else {
+        let holds = self.holds_labels();
+        let Some(Waiter { moments, label: held @ None, .. }) = self.waiting.get_mut(id) else {
             return Some(if self.is_pending(id) { Refusal::Repeated } else { Refusal::Unknown });
         };
         let just_after = self.now + i64::from(self.clock.is_none());
@@ -297,13 +319,17 @@ impl Stream {
         if moments.deadline.is_some_and(|deadline| due > deadline) {
             return Some(Refusal::TooLate);
         }
-        let (id, Waiter { ticket, weight, .. }) = self.waiting.remove_entry(id)?;
-        self.schedule(Arrival { due, ticket, label, weight, id });
+        self.labels_until = due.max(self.labels_until);
+        if holds {
+            *held = Some(label);
+        } else if let Some((id, Waiter { ticket, weight, .. })) = self.waiting.remove_entry(id) {
+            self.schedule(Arrival { due, ticket, label, weight, id });
+        }
         None
     }
 
     /// Lets time pass until every label at hand has arrived.
     pub fn drain(&mut self) -> Result<()> {
-        self.advance(self.arrivals.last_due().unwrap_or(self.now))
+        self.advance(self.labels_until.max(self.now))
     }
 }

@@ -1,4 +1,4 @@
-//! The examples whose labels are not at hand.
+//! The examples that wait for a label, or for their window to close.
 
 use belated::Ticket;
 use hashlink::LinkedHashMap;
@@ -11,6 +11,8 @@ pub(super) struct Waiter {
     pub ticket: Ticket,
     pub weight: f64,
     pub moments: Moments,
+    /// A label that has come, and is held until the window closes.
+    pub label: Option<f64>,
 }
 
 /// By id, and in the order asked, which is also that of the deadlines.

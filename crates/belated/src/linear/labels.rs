@@ -30,7 +30,9 @@ pub(super) struct Labels {
     /// stay 1 under the logistic loss, whose margins have no unit.
     pub size: f64,
     pub spread: f64,
-    mean: f64,
+    pub mean: f64,
+    /// Whether any two labels have differed.
+    pub vary: bool,
     mean_offset: f64,
     /// A weighted reservoir, sorted.
     sample: Vec<f64>,
@@ -44,6 +46,7 @@ impl Labels {
 
     #[inline]
     pub fn add(&mut self, objective: Objective, Label { value, weight, offset }: Label) {
+        self.vary |= self.count > 0 && value != self.mean;
         self.count += 1;
         self.weight += weight;
         let share = weight / self.weight;

@@ -248,6 +248,11 @@ impl Model {
         Score { labels: count, weight, loss: mean(self.loss), base_loss: mean(self.base_loss) }
     }
 
+    /// The value of every label so far, if they are all alike.
+    pub fn only_label(&self) -> Option<f64> {
+        (self.labels.count > 0 && !self.labels.vary).then_some(self.labels.mean)
+    }
+
     /// The weights as they are now.
     pub fn weights(&self) -> Weights {
         let by_slot = self.slot_weights();

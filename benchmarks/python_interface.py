@@ -1,4 +1,4 @@
-"""The Python package beside opera and poold, in CPU time on one thread.
+"""The Python package beside opera and poold.
 
 Usage: python benchmarks/python_interface.py
 It needs a release build of belated, and pandas, polars, pyarrow and poold.
@@ -7,6 +7,7 @@ It needs a release build of belated, and pandas, polars, pyarrow and poold.
 import resource
 import subprocess
 import sys
+import timeit
 from collections import deque
 from typing import Any
 
@@ -35,24 +36,30 @@ def inputs(y: np.ndarray, forecasts: np.ndarray) -> dict[str, dict[str, Any]]:
     return {name: {"forecasts": it} for name, it in frames.items()} | matrix
 
 
-def combine_seconds(given: dict[str, Any], repeats: int = 7, **options: Any) -> float:
-    return cpu_seconds(lambda: belated.combine(**given, **options, threads=1).forecasts, repeats)
+def combine_seconds(given: dict[str, Any], repeats: int = 15, **options: Any) -> float:
+    """The least time on the clock, as that is what a second thread shortens."""
+    calls = timeit.repeat(
+        lambda: belated.combine(**given, **options).forecasts, number=1, repeat=repeats
+    )
+    return min(calls)
 
 
 def combining() -> None:
-    header("series x rounds x models", "opera", "pandas", "polars", "pyarrow", "numpy")
+    kinds = ("pandas", "polars", "pyarrow", "numpy")
+    header("series x rounds x models", "options", "opera", *kinds)
     for shape in [(1, 100_000, 8), (1, 20_000, 64), (1000, 200, 10)]:
         y, forecasts = made_up(*shape)
-        peer = opera_seconds(y, forecasts)
-        given = inputs(y, forecasts).values()
-        ours = [combine_seconds(it, method="dorm+", delay=DELAY) for it in given]
-        cells = [f"{it * 1e3:.1f} ms" + (f" ({peer / it:.1f}x)" if peer else "") for it in ours]
-        row(" x ".join(f"{it:,}" for it in shape), f"{peer * 1e3:.0f} ms" if peer else "", *cells)
+        peer, given = opera_seconds(y, forecasts, 7), inputs(y, forecasts).values()
+        size, theirs = " x ".join(f"{it:,}" for it in shape), f"{peer * 1e3:.0f} ms" if peer else ""
+        for options in ({}, {"threads": 1}, {"keep_weights": True}):
+            ours = [combine_seconds(it, method="dorm+", delay=DELAY, **options) for it in given]
+            cells = [f"{it * 1e3:.1f} ms" + (f" ({peer / it:.1f}x)" if peer else "") for it in ours]
+            row(size, "".join(f"`{name}={it}`" for name, it in options.items()), theirs, *cells)
 
     small = inputs(*made_up(1, 100, 8))
     for method in ("dorm+", "auto"):
         ours = [combine_seconds(it, 200, method=method, delay=2) for it in small.values()]
-        row(f"1 x 100 x 8, `{method}`", "", *(f"{it * 1e3:.2f} ms" for it in ours))
+        row("1 x 100 x 8", f"`{method}`", "", *(f"{it * 1e3:.2f} ms" for it in ours))
 
 
 def play_ours(name: str, gradients: list[np.ndarray]) -> None:

@@ -106,7 +106,13 @@ impl Tracker {
     }
 
     #[inline(never)]
-    pub fn learn(&mut self, issued: &mut Issued, news: News, gradient: &mut Vec<f64>) {
+    pub fn learn(
+        &mut self,
+        issued: &mut Issued,
+        news: News,
+        is_final: bool,
+        gradient: &mut Vec<f64>,
+    ) {
         let error = (news.actual - issued.forecast()).abs();
         let Some(tracking) = &mut issued.tracking else { return };
         let step = &mut self.steps[issued.step.min(MAX_STEPS)];
@@ -117,8 +123,8 @@ impl Tracker {
             news.change(&pinball, |actual| pinball.slope(end, actual, level))
         }));
         kernel::scale(gradient, f64::from(tracking.has_width));
-        step.learner.arrive(Cpu::ANY, &mut tracking.record, gradient, news.is_final);
-        if news.previous.is_none() {
+        step.learner.arrive(Cpu::ANY, &mut tracking.record, gradient, is_final);
+        if news.previous().is_none() {
             // One wild actual must not widen the intervals for long.
             let limit = if step.errors > 0.0 { REACH * step.errors / step.count } else { error };
             step.errors = step.errors * (1.0 - 1.0 / MEMORY) + error.min(limit);

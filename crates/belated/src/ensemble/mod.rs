@@ -254,17 +254,17 @@ impl<L: Loss> Ensemble<L> {
             (previous, _) if previous == Some(actual) => return Ok(()),
             _ => {}
         }
-        let size = Size { joined: self.models(), is_revised: revises, ..issued.size() };
-        size.specialise(inlined!(move |size| self.take_in(ticket, actual, is_final, size)));
+        let size = Size { joined: self.models(), is_revised: revises, is_final, ..issued.size() };
+        size.specialise(inlined!(move |size| self.take_in(ticket, actual, size)));
         Ok(())
     }
 
     #[inline(always)]
-    fn take_in(&mut self, ticket: Ticket, actual: f64, is_final: bool, size: Size) {
+    fn take_in(&mut self, ticket: Ticket, actual: f64, size: Size) {
         let Self { loss, scratch, .. } = self;
         let issued = self.open.leftover_mut(ticket);
         let previous = issued.actual.replace(actual).filter(|_| size.is_revised);
-        let news = News { actual, previous, is_final };
+        let news = News::new(actual, previous);
         self.blend.learn(loss, size, issued, news, scratch);
         if let Some(scoreboard) = &mut self.scoreboard {
             scoreboard.record(loss, size, issued, news, scratch);
@@ -273,9 +273,9 @@ impl<L: Loss> Ensemble<L> {
             charge_moves(loss, issued, news, &mut self.moves);
         }
         if let Some(tracker) = &mut self.tracker {
-            tracker.learn(issued, news, &mut scratch.values);
+            tracker.learn(issued, news, size.is_final, &mut scratch.values);
         }
-        if is_final {
+        if size.is_final {
             self.open.release(ticket);
         }
     }

@@ -160,7 +160,7 @@ impl Blend for Ridge {
         scratch: &mut Scratch,
     ) {
         self.regrets.learn(loss, issued, news, scratch);
-        if news.previous.is_none() {
+        if news.previous().is_none() {
             issued.notes.clear();
             issued.notes.resize(2 * issued.levels.len(), 0.0);
         }
@@ -173,7 +173,7 @@ impl Blend for Ridge {
             let shape = loss.shape(level.level).unwrap_or(ErrorShape::Squared);
             // Reweighting is centred on the fit, so that its fixed point minimises the loss itself.
             let working = |actual: f64, floor| shape.least_squares(actual - level.play, floor);
-            if news.previous.is_none() {
+            if news.previous().is_none() {
                 let error = (news.actual - mean).abs();
                 self.errors = (self.errors.0 + error, self.errors.1 + 1.0);
                 if self.errors.0 < 1e-100 || !loss.scores(news.actual) {
@@ -191,9 +191,9 @@ impl Blend for Ridge {
             }
             if *weight > 0.0 {
                 let target = |actual| working(actual, *floor).0 + level.play - mean;
-                let change = target(news.actual) - news.previous.map_or(0.0, target);
+                let change = target(news.actual) - news.previous().map_or(0.0, target);
                 kernel::add_scaled(&mut self.moments, *weight * change, features);
-                if news.previous.is_none() {
+                if news.previous().is_none() {
                     kernel::scale(features, weight.sqrt());
                     self.rotate_in(features);
                 }

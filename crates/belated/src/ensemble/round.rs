@@ -114,12 +114,14 @@ pub(super) struct Size {
     pub joined: usize,
     /// Whether its actual is being revised.
     pub is_revised: bool,
+    /// Whether it closes with that actual.
+    pub is_final: bool,
 }
 
 impl Size {
     #[inline(always)]
     fn new(levels: usize, models: usize) -> Self {
-        Self { cpu: Cpu::ANY, levels, models, joined: models, is_revised: false }
+        Self { cpu: Cpu::ANY, levels, models, joined: models, is_revised: false, is_final: false }
     }
 
     /// Runs `work` in a copy that is compiled for this size, if it is a usual one.
@@ -129,7 +131,7 @@ impl Size {
         kernel::unrolled(
             if is_usual { self.models } else { 0 },
             inlined!(move |cpu, fixed| match fixed {
-                Some(models) => work(Self { cpu, ..Self::new(1, models) }),
+                Some(models) => work(Self { cpu, is_final: self.is_final, ..Self::new(1, models) }),
                 None => work(Self { cpu, ..*self }),
             }),
         )
@@ -233,22 +235,30 @@ impl Issued {
     }
 }
 
-/// News of a round's actual.
+/// News of a round's actual. It is just two numbers, so that it is passed in registers.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct News {
     pub actual: f64,
-    /// The actual that this one revises.
-    pub previous: Option<f64>,
-    /// Whether the round closes with it.
-    pub is_final: bool,
+    previous: f64,
 }
 
 impl News {
+    #[inline(always)]
+    pub fn new(actual: f64, previous: Option<f64>) -> Self {
+        Self { actual, previous: previous.unwrap_or(f64::NAN) }
+    }
+
+    /// The actual that this one revises.
+    #[inline(always)]
+    pub fn previous(self) -> Option<f64> {
+        (!self.previous.is_nan()).then_some(self.previous)
+    }
+
     /// Visits each actual that the loss scores, with 1 to add it or -1 to take it back.
     #[inline(always)]
     pub fn each(self, loss: &impl crate::Loss, mut visit: impl FnMut(f64, f64)) {
-        let versions = [(self.actual, 1.0), (self.previous.unwrap_or_default(), -1.0)];
-        for &(actual, sign) in &versions[..1 + usize::from(self.previous.is_some())] {
+        let versions = [(self.actual, 1.0), (self.previous, -1.0)];
+        for &(actual, sign) in &versions[..1 + usize::from(self.previous().is_some())] {
             if loss.scores(actual) {
                 visit(actual, sign);
             }
@@ -259,7 +269,7 @@ impl News {
     #[inline(always)]
     pub fn change(self, loss: &impl crate::Loss, of: impl Fn(f64) -> f64) -> f64 {
         let new = if loss.scores(self.actual) { of(self.actual) } else { 0.0 };
-        match self.previous {
+        match self.previous() {
             Some(old) if loss.scores(old) => new - of(old),
             _ => new,
         }

@@ -139,12 +139,13 @@ impl Scoreboard {
         let losses = kernel::resize(&mut scratch.more, inputs.len());
         scorer.values(cpu, inputs, losses);
         let Self { rows, theirs, ours, .. } = &mut *self;
-        sweep!(on(cpu) read(inputs, losses) write(rows, theirs, ours) with(weight, own) {
+        let one = 1.0;
+        let [count, sum] = sweep!(on(cpu) read(inputs, losses) write(rows, theirs, ours) with(weight, own, one) {
             rows += where_present(inputs, weight);
             theirs += where_present(inputs, weight * losses);
             ours += where_present(inputs, own);
-        });
-        let (count, sum) = count_and_sum(cpu, inputs);
+            let (count, sum) = (where_present(inputs, one), where_present(inputs, inputs));
+        } sum(count, sum));
         let middle = if level.median.is_nan() {
             median(cpu, inputs, count, &mut scratch.values)
         } else {

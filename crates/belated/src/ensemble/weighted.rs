@@ -77,7 +77,7 @@ impl Blend for Weighted {
         scratch: &mut Scratch,
     ) {
         let signal = linear_signal(loss, size, issued, news, &mut scratch.signal);
-        self.learner.arrive_regret(size.cpu, &mut issued.record, signal, news.is_final);
+        self.learner.arrive_regret(size.cpu, &mut issued.record, signal, size.is_final);
     }
 
     fn close(&mut self, issued: &mut Issued) {

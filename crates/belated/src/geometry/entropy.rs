@@ -115,7 +115,7 @@ impl Geometry for Entropy {
     ) -> f64 {
         let (least, rate, prior) =
             (cpu.least(theta), finite_reciprocal(lambda * LN_2), &self.prior);
-        let [total, tilt] = sweep!(on(cpu) read(theta, prior) write(x) with(least, rate) {
+        let [total, tilt] = sweep!(on(cpu) wide(24) read(theta, prior) write(x) with(least, rate) {
             let exponent = ((least - theta) * rate).max(2.0 * UNDERFLOW);
             x = prior * exp2(exponent);
             let tilt = x * exponent;
@@ -136,7 +136,7 @@ impl Mirror for Entropy {
             v = (least - v) * rate;
             position += v;
         } max(position));
-        let [total, tilt] = sweep!(read(position, v) write(x) with(top) {
+        let [total, tilt] = sweep!(wide(24) read(position, v) write(x) with(top) {
             x = exp(position - top);
             let tilt = x * v;
         } sum(x, tilt));

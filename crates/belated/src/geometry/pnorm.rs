@@ -37,7 +37,7 @@ impl PNorm {
             return 0.0;
         };
         let unit = 1.0 / top;
-        let [total] = sweep!(read(v) write(x) with(unit, power) {
+        let [total] = sweep!(wide(24) read(v) write(x) with(unit, power) {
             let relative = v.abs() * unit;
             let raised = v.simd_eq(0.0).select(relative, exp(log(relative) * power));
             x = raised.copysign(v);
@@ -59,7 +59,9 @@ fn largest(v: &[f64]) -> Option<f64> {
 fn norm(v: &[f64], power: f64) -> f64 {
     let Some(top) = largest(v) else { return 0.0 };
     let unit = 1.0 / top;
-    let [total] = sweep!(read(v) with(unit, power) { let term = exp(log(v.abs() * unit) * power); } sum(term));
+    let [total] = sweep!(wide(24) read(v) with(unit, power) {
+        let term = exp(log(v.abs() * unit) * power);
+    } sum(term));
     top * libm::pow(total, 1.0 / power)
 }
 

@@ -2,9 +2,9 @@
 
 use std::f64::consts::LOG2_E;
 
-use fearless_simd::{Simd, f64x4, prelude::*};
+use fearless_simd::Simd;
 
-use super::only;
+use super::{Lanes, only};
 
 /// Below this, [`exp`] is exactly zero. It keeps weights, and their products, out of the slow
 /// subnormal range.
@@ -12,13 +12,13 @@ pub(crate) const UNDERFLOW: f64 = -600.0;
 
 /// `e^x` for `x <= 700`. It errs about as much as rounding `x` does.
 #[inline(always)]
-pub(crate) fn exp<S: Simd>(x: f64x4<S>) -> f64x4<S> {
+pub(crate) fn exp<S: Simd, V: Lanes<S>>(x: V) -> V {
     exp2(x * LOG2_E)
 }
 
 /// `2^x` for `x <= 1000`, to within a few units in the last place.
 #[inline(always)]
-pub(crate) fn exp2<S: Simd>(x: f64x4<S>) -> f64x4<S> {
+pub(crate) fn exp2<S: Simd, V: Lanes<S>>(x: V) -> V {
     // Adding 1.5 * 2^52 rounds to an integer and leaves it in the low bits.
     const ROUNDER: f64 = 6_755_399_441_055_744.0;
     // Taylor's series of 2^r, economised for |r| <= 1/2.
@@ -48,7 +48,7 @@ pub(crate) fn exp2<S: Simd>(x: f64x4<S>) -> f64x4<S> {
     let high = (r * TERMS[9] + TERMS[8]) + r2 * TERMS[10];
     let series = low + (middle + high * r4) * r4;
 
-    let power_of_two = f64x4::from_bits(shifted.to_bits() << 52);
+    let power_of_two = V::from_bits(shifted.to_bits() << 52);
     only(x.simd_gt(UNDERFLOW * LOG2_E), series * power_of_two)
 }
 
@@ -64,6 +64,17 @@ mod tests {
         sweep!(write(y) { y = exp(y); });
         for (x, y) in x.iter().zip(&y) {
             assert!((y / x.exp() - 1.0).abs() < 2e-15 + 2e-16 * x.abs(), "exp({x}) = {y}");
+        }
+    }
+
+    #[test]
+    fn eight_lanes_give_the_bits_of_four() {
+        for len in 1..70 {
+            let x: Vec<f64> = (0..len).map(|i| (f64::from(i) * 1.7).sin() * 5.0).collect();
+            let (mut four, mut eight) = (x.clone(), x.clone());
+            let narrow = sweep!(read(x) write(four) { four = exp(x); } sum(four) max(x));
+            let wide = sweep!(wide(8) read(x) write(eight) { eight = exp(x); } sum(eight) max(x));
+            assert_eq!((four, narrow), (eight, wide));
         }
     }
 

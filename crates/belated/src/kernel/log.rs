@@ -2,18 +2,20 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
-use fearless_simd::{Simd, f64x4, prelude::*};
+use fearless_simd::Simd;
+
+use super::Lanes;
 
 /// `ln x` for finite `x`, to within a few units in the last place. Anything below the smallest
 /// normal number counts as that number.
 #[inline(always)]
-pub(crate) fn log<S: Simd>(x: f64x4<S>) -> f64x4<S> {
+pub(crate) fn log<S: Simd, V: Lanes<S>>(x: V) -> V {
     const TWO_52: f64 = 4_503_599_627_370_496.0;
     // Splits x into m 2^k, with m between 1/√2 and √2.
     let bits = x.max(f64::MIN_POSITIVE).to_bits();
     let biased = (bits + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits())) >> 52;
-    let m = f64x4::from_bits(bits + 1f64.to_bits() - (biased << 52));
-    let k = f64x4::from_bits(biased + TWO_52.to_bits()) - (TWO_52 + 1023.0);
+    let m = V::from_bits(bits + 1f64.to_bits() - (biased << 52));
+    let k = V::from_bits(biased + TWO_52.to_bits()) - (TWO_52 + 1023.0);
 
     // ln m = 2 artanh s = 2 (s + s³/3 + s⁵/5 + ...)
     let s = (m - 1.0) / (m + 1.0);

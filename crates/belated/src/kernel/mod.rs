@@ -3,6 +3,7 @@
 mod dispatch;
 mod exp;
 mod log;
+mod network;
 mod normal;
 pub(crate) mod order;
 mod sweep;
@@ -13,7 +14,7 @@ pub(crate) use exp::{UNDERFLOW, exp, exp2};
 pub(crate) use libm::log as ln;
 pub(crate) use log::log;
 pub(crate) use normal::normal_quantile;
-pub(crate) use sweep::{Totals, load_tail, only, sweep, where_present};
+pub(crate) use sweep::{Lanes, Totals, load_tail, only, sweep, where_present};
 
 /// `m(p - m/2)` with `m = min(p, q)`: quadratic in the error `p` up to `q`, linear beyond.
 ///
@@ -56,14 +57,15 @@ impl Cpu {
     /// The least and the greatest entry.
     #[inline(always)]
     pub(crate) fn range(self, v: &[f64]) -> (f64, f64) {
-        let [negated, high] = sweep!(on(self) read(v) { let negated = -v; } max(negated, v));
+        let [negated, high] =
+            sweep!(on(self) wide(32) read(v) { let negated = -v; } max(negated, v));
         (0.0 - negated, high)
     }
 
     /// The least entry.
     #[inline(always)]
     pub(crate) fn least(self, v: &[f64]) -> f64 {
-        0.0 - sweep!(on(self) read(v) { let negated = -v; } max(negated))[0]
+        0.0 - sweep!(on(self) wide(32) read(v) { let negated = -v; } max(negated))[0]
     }
 
     /// `target += v`.

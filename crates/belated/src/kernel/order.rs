@@ -1,13 +1,11 @@
 //! Medians of vectors in which NaN marks an absent entry.
 //!
-//! Nothing is sorted. Short vectors are ranked by comparing every pair, and long ones by weighing
-//! what lies below a few pivots; neither has a branch per entry to mispredict.
+//! Short vectors go through a sorting network or, with weights, are ranked by comparing every pair.
+//! Long ones are weighed below a few pivots. None has a branch per entry to mispredict.
 
-use fearless_simd::i64x4;
+use super::{Cpu, network, sweep};
 
-use super::{Cpu, sweep};
-
-/// Up to this length, comparing every pair is the faster way.
+/// Up to this length, comparing every pair is faster than pivots.
 const SHORT: usize = 24;
 
 /// How many entries are present, and their sum.
@@ -24,24 +22,26 @@ pub(crate) fn count_and_sum(cpu: Cpu, values: &[f64]) -> (f64, f64) {
 /// is odd.
 #[inline(always)]
 pub(crate) fn middle(cpu: Cpu, values: &[f64], count: f64, scratch: &mut Vec<f64>) -> (f64, f64) {
-    if values.len() > SHORT {
-        return middle_by_pivots(values, count, scratch);
+    if values.len() <= network::LONGEST && count == values.len() as f64 {
+        network::middle(cpu, values)
+    } else {
+        middle_of_any(values, count, scratch)
     }
-    let (others, none) = (values, f64::NEG_INFINITY);
-    let (low_rank, high_rank) = ((count as i64 - 1) / 2, count as i64 / 2);
-    let [low, high] = sweep!(on(cpu) read(values) with(none) {
-        let mut below = i64x4::splat(values.simd, 0);
-        for &other in others {
-            below -= values.simd_gt(other).to_vector();
-        }
-        let value = values.is_nan().select(none, values);
-        let low = below.simd_gt(low_rank).select(none, value);
-        let high = below.simd_gt(high_rank).select(none, value);
-    } max(low, high));
-    (low, high)
 }
 
 #[inline(never)]
+fn middle_of_any(values: &[f64], count: f64, scratch: &mut Vec<f64>) -> (f64, f64) {
+    if count > network::LONGEST as f64 {
+        return middle_by_pivots(values, count, scratch);
+    }
+    let (present, mut found) = (super::resize(scratch, values.len()), 0);
+    for &value in values {
+        present[found] = value;
+        found += usize::from(!value.is_nan());
+    }
+    network::middle(Cpu::ANY, &present[..found])
+}
+
 fn middle_by_pivots(values: &[f64], count: f64, ones: &mut Vec<f64>) -> (f64, f64) {
     super::resize(ones, values.len());
     ones.fill(1.0);
@@ -239,8 +239,8 @@ mod tests {
 
     #[test]
     fn the_median_is_that_of_a_sorted_copy() {
-        for len in 1..90 {
-            let values = sample(len);
+        let whole = |len: usize| (0..len).map(|i| ((i + len) as f64 * 12.9898).sin()).collect();
+        for values in (1..200).flat_map(|len| [sample(len), whole(len)]) {
             let mut sorted: Vec<f64> = values.iter().copied().filter(|x| !x.is_nan()).collect();
             sorted.sort_by(f64::total_cmp);
             let expected = (sorted[(sorted.len() - 1) / 2], sorted[sorted.len() / 2]);

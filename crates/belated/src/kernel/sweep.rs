@@ -1,28 +1,30 @@
 //! The one vector loop that every kernel is written in.
 
-use fearless_simd::{Simd, f64x4, mask64x4, prelude::*, u64x4};
+use fearless_simd::{Simd, SimdFloat, SimdInt, f64x4, f64x8, prelude::*, u64x4, u64x8};
 
 /// Runs a block over slices of one length, four entries at a time, on the best instructions of
 /// the processor at hand.
 ///
 /// Inside the block, the slices named in `read` and `write` and the scalars named in `with` are
 /// vectors, and what is assigned to a `write` name is stored. `sum` and `max` name variables of the
-/// block; their reductions are returned as an array, sums first. [`only`] and [`where_present`] are in scope. `on` takes the
-/// [`Cpu`](super::Cpu) that the caller was compiled for.
+/// block; their reductions are returned as an array, sums first. [`only`] and [`where_present`] are
+/// in scope. `on` takes the [`Cpu`](super::Cpu) that the caller was compiled for. From the length
+/// given to `wide`, AVX-512 takes eight entries at a time, which pays unless memory sets the pace.
 ///
 /// There are four accumulators whatever the vector width and no fused multiply-add, so the result
 /// has the same bits on every processor.
 macro_rules! sweep {
     (
-        $(on($cpu:expr))? $(read($($read:ident),+))? $(write($($write:ident),+))? $(with($($with:ident),+))?
+        $(on($cpu:expr))? $(wide($wide:literal))?
+        $(read($($read:ident),+))? $(write($($write:ident),+))? $(with($($with:ident),+))?
         { $($body:tt)* }
         $(sum($($sum:ident),+))? $(max($($max:ident),+))?
     ) => {
-        $crate::kernel::sweep!(@run [$($cpu)?] [$($($read)+)?] [$($($write)+)?] [$($($with)+)?]
+        $crate::kernel::sweep!(@run [$($cpu)?] [$($wide)?] [$($($read)+)?] [$($($write)+)?] [$($($with)+)?]
             [$($($sum)+)?] [$($($max)+)?] { $($body)* })
     };
-    (@run [$($cpu:expr)?] [$($read:ident)*] [$($write:ident)*] [$($with:ident)*] [$($sum:ident)*] [$($max:ident)*]
-        { $($body:tt)* }
+    (@run [$($cpu:expr)?] $wide:tt [$($read:ident)*] [$($write:ident)*] [$($with:ident)*]
+        [$($sum:ident)*] [$($max:ident)*] { $($body:tt)* }
     ) => {{
         #[allow(unused_imports)]
         use {::fearless_simd::{f64x4, prelude::*}, $crate::kernel::{Totals, load_tail, only, where_present}};
@@ -33,10 +35,13 @@ macro_rules! sweep {
         #[allow(unused_mut, unused_assignments, clippy::assign_op_pattern)]
         let reductions = $crate::kernel::dispatch!($($cpu,)? simd => {
             let len = [$($read.len(),)* $($write.len(),)*][0];
-            $(let $read = $read[..len].as_chunks::<4>();)*
-            $(let $write = $write[..len].as_chunks_mut::<4>();)*
-            $(let $with = f64x4::splat(simd, $with);)*
             let mut totals = Totals::<_, SUMS, ALL>::new(simd);
+            let done = $crate::kernel::sweep!(@wide $wide len totals [$($read)*] [$($write)*]
+                [$($with)*] [$($sum)* $($max)*] { $($body)* });
+            $(let $read = $read[done..len].as_chunks::<4>();)*
+            $(let $write = $write[done..len].as_chunks_mut::<4>();)*
+            $(let $with = f64x4::splat(simd, $with);)*
+            let len = len - done;
             for at in 0..len / 4 {
                 let mut targets: [&mut [f64; 4]; _] = [$(&mut $write.0[at]),*];
                 $(let $read = f64x4::load_array_ref(simd, &$read.0[at]);)*
@@ -60,6 +65,39 @@ macro_rules! sweep {
             totals.finish()
         });
         reductions
+    }};
+    (@wide [] $($unused:tt)*) => { 0 };
+    (@wide [$least:literal] $len:ident $totals:ident [$($read:ident)*] [$($write:ident)*]
+        [$($with:ident)*] [$($part:ident)*] { $($body:tt)* }
+    ) => {{
+        let mut done = 0;
+        #[cfg(target_arch = "x86_64")]
+        if $len >= $least && let Some(simd) = ::fearless_simd::Level::new().as_avx512() {
+            use ::fearless_simd::f64x8;
+            done = $len / 8 * 8;
+            $(let $write = &mut *$write;)*
+            let lanes = simd.vectorize(#[inline(always)] move || {
+                $(let $read = $read[..done].as_chunks::<8>().0;)*
+                $(let $write = $write[..done].as_chunks_mut::<8>().0;)*
+                $(let $with = f64x8::splat(simd, $with);)*
+                let mut totals = Totals::<_, SUMS, ALL>::new(simd);
+                for at in 0..done / 8 {
+                    let mut targets: [&mut [f64; 8]; _] = [$(&mut $write[at]),*];
+                    $(let $read = f64x8::load_array_ref(simd, &$read[at]);)*
+                    let [$($write),*] = &targets;
+                    $(let mut $write = f64x8::load_array_ref(simd, $write);)*
+                    $($body)*
+                    totals.add_eight([$($part),*]);
+                    let results: [f64x8<::fearless_simd::Avx512>; _] = [$($write),*];
+                    for (result, target) in results.iter().zip(targets) {
+                        result.store_array(target);
+                    }
+                }
+                totals.lanes()
+            });
+            $totals.resume(lanes);
+        }
+        done
     }};
 }
 pub(crate) use sweep;
@@ -87,6 +125,31 @@ impl<S: Simd, const SUMS: usize, const ALL: usize> Totals<S, SUMS, ALL> {
         for i in 0..ALL {
             let total = self.lanes[i];
             self.lanes[i] = if i < SUMS { total + parts[i] } else { total.max(parts[i]) };
+        }
+    }
+
+    /// As two calls of [`add`](Self::add).
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub fn add_eight(&mut self, parts: [f64x8<S>; ALL]) {
+        for i in 0..ALL {
+            let (total, (a, b)) = (self.lanes[i], parts[i].split());
+            self.lanes[i] = if i < SUMS { total + a + b } else { total.max(a.max(b)) };
+        }
+    }
+
+    /// What [`resume`](Self::resume) goes on from, under other instructions.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub fn lanes(self) -> [[f64; 4]; ALL] {
+        self.lanes.map(f64x4::to_array)
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub fn resume(&mut self, lanes: [[f64; 4]; ALL]) {
+        for i in 0..ALL {
+            self.lanes[i] = f64x4::load_array(self.simd, lanes[i]);
         }
     }
 
@@ -135,14 +198,35 @@ pub(crate) fn load_tail<S: Simd>(simd: S, tail: &[f64]) -> f64x4<S> {
     f64x4::load_array(simd, [tail[0], tail[last.min(1)], tail[last], tail[last]])
 }
 
+/// The vectors of a [`sweep`].
+pub(crate) trait Lanes<S: Simd>:
+    SimdFloat<S, Element = f64, Bits: SimdInt<S, Element = u64>>
+{
+    fn mask_bits(mask: Self::Mask) -> Self::Bits;
+}
+
+impl<S: Simd> Lanes<S> for f64x4<S> {
+    #[inline(always)]
+    fn mask_bits(mask: Self::Mask) -> u64x4<S> {
+        mask.to_vector().bitcast()
+    }
+}
+
+impl<S: Simd> Lanes<S> for f64x8<S> {
+    #[inline(always)]
+    fn mask_bits(mask: Self::Mask) -> u64x8<S> {
+        mask.to_vector().bitcast()
+    }
+}
+
 /// `values` where `mask` is set, and zero elsewhere.
 #[inline(always)]
-pub(crate) fn only<S: Simd>(mask: mask64x4<S>, values: f64x4<S>) -> f64x4<S> {
-    f64x4::from_bits(values.to_bits() & mask.to_vector().bitcast::<u64x4<S>>())
+pub(crate) fn only<S: Simd, V: Lanes<S>>(mask: V::Mask, values: V) -> V {
+    V::from_bits(values.to_bits() & V::mask_bits(mask))
 }
 
 /// `values` where `inputs` are not NaN, and zero elsewhere.
 #[inline(always)]
-pub(crate) fn where_present<S: Simd>(inputs: f64x4<S>, values: f64x4<S>) -> f64x4<S> {
+pub(crate) fn where_present<S: Simd, V: Lanes<S>>(inputs: V, values: V) -> V {
     only(inputs.simd_eq(inputs), values)
 }

@@ -52,7 +52,9 @@ impl Optimistic for Boa {
     fn play(&mut self, theta: &[f64], round: &mut Round) {
         let (Self { penalties, rates, .. }, x) = (&*self, &mut round.play);
         let [top] = sweep!(read(theta, penalties, rates) write(x) { x = -rates * (theta + penalties); } max(x));
-        let [total] = sweep!(read(rates) write(x) with(top) { x = rates * exp(x - top); } sum(x));
+        let [total] = sweep!(wide(24) read(rates) write(x) with(top) {
+            x = rates * exp(x - top);
+        } sum(x));
         kernel::normalise(x, total);
     }
 

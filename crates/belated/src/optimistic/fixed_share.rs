@@ -52,8 +52,9 @@ impl Optimistic for FixedShare {
             x = (previous - theta) * rate;
             previous = theta;
         } max(x));
-        let [total] =
-            sweep!(read(weights) write(x) with(top) { x = weights * exp(x - top); } sum(x));
+        let [total] = sweep!(wide(24) read(weights) write(x) with(top) {
+            x = weights * exp(x - top);
+        } sum(x));
         kernel::normalise(x, total);
         let kept = std::mem::replace(&mut self.kept, 1.0);
         let (shared, weights) = ((1.0 - kept) / dim, &mut self.weights);

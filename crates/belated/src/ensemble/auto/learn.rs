@@ -89,7 +89,7 @@ impl Auto {
         scratch: &mut Scratch,
     ) {
         kernel::zeros(&mut scratch.signal, size.joined + 1);
-        notes.terms.has_arrived &= news.previous.is_some();
+        notes.terms.has_arrived &= news.previous().is_some();
         let (mut levels, mut weight) = (0.0, 0.0);
         for index in 0..size.levels {
             let Some(level) = issued.answer(index) else { continue };

@@ -269,7 +269,7 @@ impl Blend for Auto {
             size.cpu,
             &mut issued.record,
             &scratch.signal[..size.joined + 1],
-            news.is_final,
+            size.is_final,
         );
         issued.auto = Some(notes);
     }

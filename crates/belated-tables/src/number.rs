@@ -155,6 +155,15 @@ impl Numbers {
         (self.count(&test) > 0).then(|| (0..self.array().len()).find(|&row| test(self.get(row))))?
     }
 
+    /// The values, if they are doubles without a null.
+    #[inline]
+    pub fn plain(&self) -> Option<&[f64]> {
+        match self {
+            Self::Double(column) if column.null_count() == 0 => Some(column.values()),
+            _ => None,
+        }
+    }
+
     /// Writes the numbers of `rows` to the entry `at` of each line of `out`, which are `width` long.
     #[inline]
     pub fn gather(&self, rows: Rows, out: &mut [f64], width: usize, at: usize) {
@@ -251,7 +260,8 @@ pub fn read_numbers(
     decimal: Option<Decimal>,
     workers: &Workers,
 ) -> Result<Vec<Content>> {
-    let cells = table.rows() * columns.len();
+    let needs_work = |at: &&usize| !table.columns[**at].data_type().is_floating();
+    let cells = table.rows() * columns.iter().filter(needs_work).count();
     let read = |decimal| workers.try_map(cells, columns, |&column| content(table, column, decimal));
     let mut contents = read(decimal)?;
     let all_plain =

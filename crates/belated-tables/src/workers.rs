@@ -55,13 +55,15 @@ impl Workers {
         items: impl IntoIterator<Item = T>,
         work: impl Fn(T) -> R + Sync + Send,
     ) -> Vec<R> {
-        match self.is_worth_threads(cells).then(|| self.pool()).flatten() {
+        let items = items.into_iter();
+        let is_shared = self.is_worth_threads(cells) && items.size_hint().1 != Some(1);
+        match is_shared.then(|| self.pool()).flatten() {
             Some(pool) => {
-                let items: Vec<T> = items.into_iter().collect();
+                let items: Vec<T> = items.collect();
                 let grain = (items.len() / 256).max(1);
                 pool.install(|| items.into_par_iter().with_max_len(grain).map(work).collect())
             }
-            None => items.into_iter().map(work).collect(),
+            None => items.map(work).collect(),
         }
     }
 

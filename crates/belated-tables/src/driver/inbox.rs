@@ -21,7 +21,7 @@ impl Horizon {
 
     #[inline]
     fn reaches(self, actual: &Actual) -> bool {
-        actual.as_of <= self.cutoff && (actual.is_dated || actual.target <= self.last_complete)
+        actual.as_of <= self.cutoff && (actual.is_dated() || actual.target <= self.last_complete)
     }
 }
 

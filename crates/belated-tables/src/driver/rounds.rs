@@ -4,7 +4,7 @@ use belated::ensemble::{Question, is_present};
 
 use crate::Plan;
 use crate::input::{Band, Forecasts};
-use crate::number::Rows;
+use crate::number::{Numbers, Rows};
 
 /// How many numbers are gathered at once. Reading a run of rows from one column before turning to
 /// the next keeps both the columns and the block in the cache.
@@ -25,6 +25,8 @@ pub(crate) struct Rounds<'a> {
     joins: Vec<(usize, u32)>,
     /// The bands of the plan, and then the ends of the borrowed intervals.
     bands: Vec<Band>,
+    /// The table's column for each band and model.
+    columns: Vec<Option<&'a Numbers>>,
     /// The forecasts of the rows in `span`, by row, band and model.
     block: Vec<f64>,
     span: std::ops::Range<usize>,
@@ -45,6 +47,7 @@ impl<'a> Rounds<'a> {
             at: 0,
             joins: Vec::new(),
             bands: plan.inputs().collect(),
+            columns: Vec::new(),
             block: Vec::new(),
             span: 0..0,
             levels: plan.bands.iter().map(|&band| plan.level_of(band)).collect(),
@@ -165,15 +168,36 @@ impl<'a> Rounds<'a> {
         self.span = self.at..self.round_end(limit.min(self.at + wanted) - 1);
         let rows = &self.rows[self.span.clone()];
         self.block.resize(rows.len() * width, 0.0);
-        let (rows, all) = (Rows::from(rows), &self.forecasts.models);
-        let columns = self
-            .bands
-            .iter()
-            .flat_map(|&band| models.iter().map(move |&model| all.column(model as usize, band)));
-        for (at, column) in columns.enumerate() {
+        if self.columns.len() != width {
+            let all = &self.forecasts.models;
+            let of_band = |&band| models.iter().map(move |&model| all.column(model as usize, band));
+            self.columns.clear();
+            self.columns.extend(self.bands.iter().flat_map(of_band));
+        }
+        transpose(&self.columns, Rows::from(rows), &mut self.block);
+    }
+}
+
+/// Writes a line to `block` for each of the rows. A column that the table lacks is NaN.
+fn transpose(columns: &[Option<&Numbers>], rows: Rows, block: &mut [f64]) {
+    let width = columns.len();
+    for (start, group) in (0..).step_by(4).zip(columns.chunks(4)) {
+        let plain = |at: usize| group.get(at).copied().flatten()?.plain();
+        if let (Rows::From(first), Some(a), Some(b), Some(c), Some(d)) =
+            (rows, plain(0), plain(1), plain(2), plain(3))
+        {
+            let len = block.len() / width;
+            let [a, b, c, d] = [a, b, c, d].map(|column| &column[first..][..len]);
+            for row in 0..len {
+                block[row * width + start..][..4]
+                    .copy_from_slice(&[a[row], b[row], c[row], d[row]]);
+            }
+            continue;
+        }
+        for (at, column) in (start..).zip(group) {
             match column {
-                Some(column) => column.gather(rows, &mut self.block, width, at),
-                None => self.block.chunks_exact_mut(width).for_each(|line| line[at] = f64::NAN),
+                Some(column) => column.gather(rows, block, width, at),
+                None => block.chunks_exact_mut(width).for_each(|line| line[at] = f64::NAN),
             }
         }
     }

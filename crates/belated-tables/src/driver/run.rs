@@ -184,7 +184,7 @@ impl<'a> Run<'a> {
     #[cold]
     fn deliver_known(&mut self, actual: Actual, row: Option<usize>) -> Result<()> {
         match row {
-            Some(row) if !actual.is_dated => Err(self.nowcast(row)),
+            Some(row) if !actual.is_dated() => Err(self.nowcast(row)),
             _ => self.series.deliver(self.job.plan, actual),
         }
     }

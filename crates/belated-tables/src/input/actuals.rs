@@ -21,8 +21,23 @@ pub struct Actual {
     pub as_of: i64,
     /// The value.
     pub value: f64,
+    dating: Dating,
+}
+
+/// A whole word, as the padding after a `bool` is copied in pieces that stall the processor.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[repr(u64)]
+enum Dating {
+    Inferred,
+    Stated,
+}
+
+impl Actual {
     /// Whether `as_of` was stated.
-    pub is_dated: bool,
+    #[inline]
+    pub fn is_dated(&self) -> bool {
+        self.dating == Dating::Stated
+    }
 }
 
 /// The actuals of a job: those in the table of forecasts, and those in a table of their own.
@@ -159,13 +174,13 @@ impl Source {
     #[inline(always)]
     fn actual(&self, row: usize, lag: Lag) -> Actual {
         let (value, target) = (self.values.get(row) + 0.0, self.targets.values[row]);
-        let as_of = match &self.as_of {
-            Some(as_of) => as_of.values[row],
+        let (as_of, dating) = match &self.as_of {
+            Some(as_of) => (as_of.values[row], Dating::Stated),
             // The time of an empty row may be anything.
-            None if value.is_nan() => target,
-            None => lag.after(&self.targets, row),
+            None if value.is_nan() => (target, Dating::Inferred),
+            None => (lag.after(&self.targets, row), Dating::Inferred),
         };
-        Actual { target, as_of, value, is_dated: self.as_of.is_some() }
+        Actual { target, as_of, value, dating }
     }
 
     fn separate(

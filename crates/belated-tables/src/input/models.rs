@@ -144,11 +144,12 @@ impl Models {
         workers: &Workers,
     ) -> Result<usize> {
         let columns = self.columns.iter().flatten();
-        let counts =
-            workers.try_map(table.rows() * self.names.len(), columns, |(_, at, numbers)| {
-                require_domain(table, *at, numbers, domain)?;
-                Ok(numbers.count(|forecast| !is_present(forecast)))
-            })?;
+        // A cell takes far less to count than to read.
+        let work = table.rows() * self.names.len() / 64;
+        let counts = workers.try_map(work, columns, |(_, at, numbers)| {
+            require_domain(table, *at, numbers, domain)?;
+            Ok(numbers.count(|forecast| !is_present(forecast)))
+        })?;
         Ok(counts.into_iter().sum())
     }
 }

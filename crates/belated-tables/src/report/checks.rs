@@ -22,7 +22,7 @@ impl Study<'_> {
         let longest = |period| [0, 1, 31, 92, 366][period as usize] * DAY;
         let end =
             |period: Period| period.start(period.start(first.target + DAY / 2) + longest(period));
-        let period = self.outcome.series[detail.series].period.filter(|_| !first.is_dated);
+        let period = self.outcome.series[detail.series].period.filter(|_| !first.is_dated());
         Some(first.as_of.max(period.map_or(i64::MIN, end)).saturating_sub(round.cutoff).max(0))
     }
 

@@ -307,7 +307,7 @@ impl Reader<'_> {
 
     fn actual(&self, actual: &Actual) -> ActualValue {
         let clock = self.settings.clock;
-        let as_of = actual.is_dated.then(|| clock.show(actual.as_of));
+        let as_of = actual.is_dated().then(|| clock.show(actual.as_of));
         ActualValue { time: clock.show(actual.target), value: actual.value, as_of }
     }
 

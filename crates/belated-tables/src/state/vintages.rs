@@ -31,9 +31,9 @@ pub(super) fn receive(
         versions.extend(std::iter::from_fn(|| saved.next_if(|it| it.target <= actual.target)));
         let start = versions.partition_point(|it| it.target < actual.target);
         let own = &mut versions[start..];
-        if !actual.is_dated {
+        if !actual.is_dated() {
             let is_same = |other: &Actual| other.value == actual.value;
-            let mut undated = own.iter().filter(|it| !it.is_dated);
+            let mut undated = own.iter().filter(|it| !it.is_dated());
             if own.last().is_some_and(is_same)
                 || undated.next_back().is_some_and(is_same)
                 || is_repeated && undated.any(is_same)
@@ -42,7 +42,7 @@ pub(super) fn receive(
             }
             actual.as_of = actual.as_of.max(soonest);
             match own.last_mut().filter(|last| last.as_of >= actual.as_of) {
-                Some(last) if last.is_dated => actual.as_of = last.as_of + 1,
+                Some(last) if last.is_dated() => actual.as_of = last.as_of + 1,
                 // No forecast has seen that one, and none ever would.
                 Some(last) => {
                     (last.value, is_replaced, receipt.is_news) = (actual.value, true, true);

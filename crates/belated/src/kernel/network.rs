@@ -15,7 +15,7 @@ pub(super) const LONGEST: usize = 128;
 pub(super) fn middle(cpu: Cpu, values: &[f64]) -> (f64, f64) {
     match values.len() {
         ..=8 => dispatch!(cpu, simd => { middle_of::<_, f64x4<_>>(simd, values) }),
-        ..=16 => dispatch!(cpu, simd => { middle_of::<_, [f64x4<_>; 2]>(simd, values) }),
+        9..=16 => dispatch!(cpu, simd => { middle_of::<_, [f64x4<_>; 2]>(simd, values) }),
         _ => middle_of_many(values),
     }
 }
@@ -25,7 +25,7 @@ fn middle_of_many(values: &[f64]) -> (f64, f64) {
     type Sixteen<S> = [[f64x4<S>; 2]; 2];
     match values.len() {
         ..=32 => dispatch!(simd => { middle_of::<_, Sixteen<_>>(simd, values) }),
-        ..=64 => dispatch!(simd => { middle_of::<_, [Sixteen<_>; 2]>(simd, values) }),
+        33..=64 => dispatch!(simd => { middle_of::<_, [Sixteen<_>; 2]>(simd, values) }),
         _ => dispatch!(simd => { middle_of::<_, [[Sixteen<_>; 2]; 2]>(simd, values) }),
     }
 }

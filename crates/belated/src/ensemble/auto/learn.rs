@@ -50,6 +50,9 @@ struct Version {
     believed: f64,
     /// 1 to learn it, or -1 to take it back.
     sign: f64,
+    /// How many of the round's levels have a forecast, and their total weight.
+    levels: f64,
+    weight: f64,
 }
 
 /// The guard's members at one level, with its weights.
@@ -108,11 +111,11 @@ impl Auto {
                 }
                 let believed =
                     within(actual, median - notes.terms.reach, median + notes.terms.reach);
-                let version = Version { actual, believed, sign };
+                let version = Version { actual, believed, sign, levels, weight };
                 let model_loss =
                     self.score_models(loss, size, issued, notes, version, scratch) / levels;
                 if is_new {
-                    self.count_arrival(loss, size, issued, notes, believed, model_loss, levels);
+                    self.count_arrival(loss, size, issued, notes, version, model_loss);
                     self.rivals.row_weight.add(weight / levels, 1.0);
                 } else {
                     self.clock.unfitted = f64::MAX;
@@ -121,17 +124,9 @@ impl Auto {
                     self.seen = widened(self.seen, actual);
                     self.largest_actual = larger(self.largest_actual, believed.abs());
                 }
-                self.teach_series(loss, size, issued, notes, version, is_new, levels);
+                self.teach_series(loss, size, issued, notes, version, is_new);
                 if self.teaches && notes.terms.median_loss > 0.0 {
-                    self.teach_pool(
-                        loss,
-                        size,
-                        issued,
-                        notes,
-                        version,
-                        (levels, weight),
-                        &mut scratch.values,
-                    );
+                    self.teach_pool(loss, size, issued, notes, version, &mut scratch.values);
                 }
             }),
         );
@@ -215,9 +210,8 @@ impl Auto {
         size: Size,
         issued: &Issued,
         notes: &mut Notes,
-        actual: f64,
+        Version { believed: actual, levels, .. }: Version,
         model_loss: f64,
-        levels: f64,
     ) {
         let (mut median_loss, mut median_error) = (0.0, 0.0);
         for index in 0..size.levels {
@@ -266,9 +260,8 @@ impl Auto {
         notes: &Notes,
         version: Version,
         is_new: bool,
-        levels: f64,
     ) {
-        let (Version { believed: actual, sign, .. }, terms) = (version, notes.terms);
+        let (Version { believed: actual, sign, levels, .. }, terms) = (version, notes.terms);
         // What fading has left of the round since it arrived.
         let (left, quickly_left) = match is_new {
             true => (sign, sign),
@@ -329,9 +322,9 @@ impl Auto {
         issued: &Issued,
         notes: &Notes,
         version: Version,
-        (levels, total_weight): (f64, f64),
         signal: &mut Vec<f64>,
     ) {
+        let Version { levels, weight: total_weight, .. } = version;
         let signal = kernel::zeros(signal, size.models);
         let mut largest = 0.0;
         for index in 0..size.levels {

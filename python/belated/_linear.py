@@ -141,7 +141,7 @@ class LinearModel(Linear):
         """Predicts each row, and learns its label after `delay` further rows, as `belated learn`.
 
         `y` and `weights` may name columns, and `delay` may differ by row. Labels that are still
-        outstanding after the last row are learned then.
+        outstanding after the last row are learned then, unless `negative_after` still holds them.
         """
         import numpy as np
 

@@ -54,12 +54,7 @@ impl Combine {
         self.check_paths()?;
         let workers = Workers::new(self.options.threads);
         let summary = with_progress(&workers, || self.work(&workers))?;
-        let text = crate::render(&summary, self.json)?;
-        if self.outputs().any(is_standard_stream) {
-            crate::note(text.trim_end());
-            return Ok(());
-        }
-        crate::print(text.trim_end())?;
+        crate::show(&summary, self.json, self.outputs().any(is_standard_stream))?;
         if self.outputs().next().is_none() && self.state.is_none() && !self.json {
             crate::note("\nNothing was written. Add -o FILE to keep the combined forecasts.");
         }

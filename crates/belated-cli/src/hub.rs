@@ -48,13 +48,9 @@ impl Hub {
         self.outputs().try_for_each(check_writable)?;
         let workers = Workers::new(self.options.threads);
         let summary = with_progress(&workers, || self.work(&workers))?;
-        let text = crate::render(&summary, self.json)?;
-        if self.outputs().any(is_standard_stream) {
-            crate::note(text.trim_end());
-            return Ok(());
-        }
-        crate::print(text.trim_end())?;
-        if let Some((path, _)) = self.output.as_ref().zip(summary.submission) {
+        crate::show(&summary, self.json, self.outputs().any(is_standard_stream))?;
+        let file = self.output.as_ref().filter(|path| !is_standard_stream(path));
+        if let Some((path, _)) = file.zip(summary.submission) {
             crate::note(format_args!("\nWrote {}.", path.display()));
         }
         Ok(())

@@ -8,10 +8,10 @@ use belated_streams::read::{Columns, Format, Spelling};
 use belated_streams::{Choices, Job, Timing, Window};
 use belated_tables::format::is_standard_stream;
 use belated_tables::number::Decimal;
-use belated_tables::{Error, Result, Workers};
+use belated_tables::{Result, Workers};
 
 use crate::progress::with_progress;
-use crate::{note, print};
+use crate::{note, show};
 
 const LABELS: &str = "When labels arrive";
 const MODEL: &str = "Model";
@@ -112,7 +112,7 @@ pub struct Arguments {
     #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = TABLES)]
     categorical: Vec<String>,
     /// The character between cells, or tab [default: detected]
-    #[arg(long, value_name = "CHAR", value_parser = delimiter, help_heading = TABLES)]
+    #[arg(long, value_name = "CHAR", value_parser = belated_tables::read::parse_delimiter, help_heading = TABLES)]
     delimiter: Option<u8>,
     /// The decimal mark, . or , [default: detected]
     #[arg(long, value_name = "CHAR", help_heading = TABLES)]
@@ -128,31 +128,13 @@ fn by_initials(text: &str) -> std::result::Result<Interaction, &'static str> {
     patterns.try_into().map(Interaction).map_err(|_| "give two letters, or use --interactions")
 }
 
-fn delimiter(text: &str) -> std::result::Result<u8, &'static str> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
-        &[byte] => Ok(byte),
-        _ => Err("give one character, or tab"),
-    }
-}
-
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let (json, job) = (self.json, self.into_job());
         let workers = Arc::new(Workers::default());
         let summary = with_progress(&workers, || job.run(&workers))?;
         summary.warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
-        let text = match json {
-            true => {
-                serde_json::to_string_pretty(&summary).map_err(|e| Error::Usage(e.to_string()))?
-            }
-            false => summary.to_string(),
-        };
-        if job.output.as_deref().is_some_and(is_standard_stream) {
-            note(text);
-            return Ok(());
-        }
-        print(text)
+        show(&summary, json, job.output.as_deref().is_some_and(is_standard_stream))
     }
 
     fn into_job(self) -> Job {

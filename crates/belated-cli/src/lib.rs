@@ -75,6 +75,20 @@ fn render(result: &(impl std::fmt::Display + serde::Serialize), json: bool) -> R
     }
 }
 
+/// Prints a job's summary: as a note, if a table has taken standard output.
+fn show(
+    summary: &(impl std::fmt::Display + serde::Serialize),
+    json: bool,
+    is_taken: bool,
+) -> Result<()> {
+    let text = render(summary, json)?;
+    if is_taken {
+        note(text.trim_end());
+        return Ok(());
+    }
+    print(text.trim_end())
+}
+
 /// Prints a result on standard output.
 fn print(result: impl std::fmt::Display) -> Result<()> {
     writeln!(std::io::stdout(), "{result}").map_err(Error::io("standard output"))

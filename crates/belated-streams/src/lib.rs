@@ -12,5 +12,5 @@ mod summary;
 
 pub use batch::{Batch, Example, Moments};
 pub use job::{Choices, Job};
-pub use join::{Counts, MAX_ID, MAX_WAITING, Stream, Timing, Window};
+pub use join::{Counts, MAX_ID, Stream, Timing, Window};
 pub use summary::Summary;

@@ -29,6 +29,7 @@ pub(crate) struct Notes {
     pub refused: [Tally; 4],
     pub too_late: u64,
     pub timeless: u64,
+    pub untimed_labels: bool,
     pub set_aside: u64,
     pub short_rows: usize,
     pub unmatched: Vec<String>,
@@ -130,6 +131,7 @@ impl Notes {
     fn timing(&self, stream: &Stream) -> String {
         let window = stream.timing().window.as_ref();
         let arrive = match (stream.clock(), stream.timing().delay) {
+            _ if self.untimed_labels => "between runs".to_owned(),
             (Some(_), _) => "each from the time it is known".to_owned(),
             (_, None) if !self.labels_name.is_empty() => "between runs".to_owned(),
             (_, None | Some(0)) => "each right after its prediction (no --delay)".to_owned(),
@@ -233,7 +235,8 @@ impl fmt::Display for Summary {
                 format!("{} a label against the final weights; {limit}", each(regret)),
             ));
         } else {
-            lines.push((title, "none yet: no label has arrived".to_owned()));
+            let why = if self.holds_labels { "window has closed" } else { "label has arrived" };
+            lines.push((title, format!("none yet: no {why}")));
         }
         if let Some(saved) = self.saved {
             lines.push((

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use belated::linear::{Encoder, Feature, Loss, Model, Name, Settings};
+use belated_streams::read::Columns;
 use belated_streams::{Choices, Job, MAX_ID, Stream, Summary, Timing, Window};
 use belated_tables::Workers;
 use belated_tables::read::read_table;
@@ -328,6 +329,56 @@ fn what_could_leak_or_invent_a_label_is_refused() {
     ] {
         assert!(found.contains(expected), "{found}");
     }
+}
+
+#[test]
+fn a_misspelt_column_is_refused_in_any_run_and_an_ignored_one_stays_so() {
+    let folder = Folder::new();
+    let state = Some(folder.write("state", ""));
+    let job = |text: &str, name: fn(&mut Columns)| {
+        let mut job = Job { state: state.clone(), ..folder.job(folder.write("a.csv", text), None) };
+        name(&mut job.columns);
+        job
+    };
+    run(&job("id,cutoff,x,later\na,1,1,5\n", |it| it.ignore = vec!["later".into()])).unwrap();
+    let misspellings: [fn(&mut Columns); 4] = [
+        |it| it.target = Some("nope".into()),
+        |it| it.id = Some("nope".into()),
+        |it| it.time = Some("nope".into()),
+        |it| it.ignore = vec!["nope".into()],
+    ];
+    for name in misspellings {
+        let refusal = run(&job("id,cutoff,x,y\nb,2,1,1\n", name)).unwrap_err();
+        assert!(refusal.contains("has no column \"nope\""), "{refusal}");
+    }
+    let labels = Some(folder.write("labels.csv", "id,y,sold\na,1,50\n"));
+    let early = Job { labels, ..job("id,cutoff,x\nb,2,1\n", misspellings[2]) };
+    assert!(run(&early).unwrap_err().contains("labels.csv: has no column \"nope\""));
+
+    let more = job("id,cutoff,x,later,z\nb,2,1,5,6\n", |it| it.ignore = vec!["z".into()]);
+    assert_eq!(run(&more).unwrap().1.numeric_columns, ["x"]);
+}
+
+#[test]
+fn the_first_rows_settle_how_a_long_file_is_spelled() {
+    let folder = Folder::new();
+    let file = |name, line: fn(usize, usize, usize) -> String| {
+        let days = (20..32).map(|day| (day, 1)).chain((1..13).map(|day| (day, 2)));
+        let lines = days.flat_map(|(day, month)| (0..2000).map(move |at| line(day, month, at)));
+        let text = lines.fold("cutoff\tds\ty\tx".to_owned(), |text, line| text + "\n" + &line);
+        run(&folder.job(folder.write(name, text), None)).unwrap().0
+    };
+    let plain = file("a.tsv", |day, month, at| {
+        let (date, x) = (format!("2024-{month:02}-{day:02}"), ["0.5", "1250"][month - 1]);
+        format!("{date}\t{date}\t{}\t{x}", at % 2)
+    });
+    let spelled = file("b.tsv", |day, month, at| {
+        let (date, x) = (format!("{day:02}/{month:02}/2024"), ["0,5", "1.250"][month - 1]);
+        format!("{date}\t{date}\t{}\t{x}", at % 2)
+    });
+    assert!(plain == spelled);
+    let short = |text| run(&folder.job(folder.write("c.tsv", text), None)).unwrap().0;
+    assert_eq!(short("y\tx\n1\t1.250\n0\t2\n1\t0,5"), short("y\tx\n1\t1250\n0\t2\n1\t0.5\n"));
 }
 
 #[test]

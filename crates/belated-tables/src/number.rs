@@ -260,6 +260,7 @@ pub fn read_numbers(
     decimal: Option<Decimal>,
     workers: &Workers,
 ) -> Result<Vec<Content>> {
+    let decimal = decimal.or_else(|| table.habits.as_ref()?.decimal());
     let needs_work = |at: &&usize| !table.columns[**at].data_type().is_floating();
     let cells = table.rows() * columns.iter().filter(needs_work).count();
     let read = |decimal| workers.try_map(cells, columns, |&column| content(table, column, decimal));
@@ -268,7 +269,7 @@ pub fn read_numbers(
         contents.iter().all(|it| matches!(it, Content::Numbers(_) | Content::Other(None)));
     // Among semicolons, even a plain `1.234` may be a thousand.
     if decimal.is_none()
-        && (!all_plain || usual_decimal(table) == Some(Decimal::Comma))
+        && (!all_plain || usual_decimal(table) == Some(Decimal::Comma) || table.habits.is_some())
         && let Some(decimal) = find_decimal(table, columns, workers)?
     {
         contents = read(Some(decimal))?;
@@ -384,6 +385,10 @@ fn find_decimal(table: &Table, columns: &[usize], workers: &Workers) -> Result<O
         Ok(votes)
     })?;
     let (point, comma) = votes.iter().fold((0, 0), |(p, c), it| (p + it.point, c + it.comma));
+    let winner = if comma > point { Decimal::Comma } else { Decimal::Point };
+    if let Some(habits) = table.habits.as_ref().filter(|_| point != comma) {
+        habits.decimal.get_or_init(|| winner);
+    }
     let (any_spelled, usual) = (votes.iter().any(|it| it.any_spelled), usual_decimal(table));
     let doubt = votes.iter().find_map(|votes| match usual {
         None => votes.undecided,
@@ -400,7 +405,7 @@ fn find_decimal(table: &Table, columns: &[usize], workers: &Workers) -> Result<O
         }
         _ if !any_spelled => Ok(None),
         _ if point == comma => Ok(usual.or(Some(Decimal::Point))),
-        _ => Ok(Some(if comma > point { Decimal::Comma } else { Decimal::Point })),
+        _ => Ok(Some(winner)),
     }
 }
 

@@ -3,8 +3,8 @@
 use belated::StandardLoss;
 use serde::{Deserialize, Serialize};
 
+use crate::Result;
 use crate::read::{NumberColumns, ReadOptions};
-use crate::{Error, Result};
 
 /// Lets a flag list its choices in the help and in errors.
 #[cfg(feature = "clap")]
@@ -210,14 +210,7 @@ impl Options {
 
     /// How to read this job's files.
     pub fn read_options(&self) -> Result<ReadOptions> {
-        let delimiter = match self.delimiter.as_deref().map(str::as_bytes) {
-            None => None,
-            Some(b"tab" | b"\\t") => Some(b'\t'),
-            Some(&[byte]) if !matches!(byte, b'"' | b'\r' | b'\n') => Some(byte),
-            Some(_) => {
-                return Err(Error::Usage("--delimiter is one ASCII character, or \"tab\"".into()));
-            }
-        };
+        let delimiter = self.delimiter.as_deref().map(crate::read::parse_delimiter).transpose()?;
         let roles = self.ids().into_iter().chain([self.time(), self.issue_time(), self.target()]);
         let landmarks = roles.map(|role| role.name().to_owned()).collect();
         // With a list of models, any other column is carried through as it was written.

@@ -7,7 +7,7 @@ use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, StringViewAr
 use arrow_schema::{DataType, Field, Schema};
 
 use crate::number::Decimal;
-use crate::{Place, Result};
+use crate::{Habits, Place, Result};
 
 /// The most rows in one table.
 pub const MAX_ROWS: usize = 4_000_000_000;
@@ -23,6 +23,8 @@ pub struct Table {
     pub columns: Vec<ArrayRef>,
     /// Set if it was read from text or a sheet, where every cell starts as text.
     pub(crate) typed: Option<Typed>,
+    /// Set if it is one part of a file that is read as a stream.
+    pub habits: Option<Arc<Habits>>,
 }
 
 /// What is known of a table that a person could have typed.
@@ -41,7 +43,7 @@ impl Table {
     /// A table of these columns, which must have one length.
     pub fn new(name: &str, columns: impl IntoIterator<Item = (String, ArrayRef)>) -> Self {
         let (names, columns) = columns.into_iter().unzip();
-        Self { name: name.to_owned(), names, columns, typed: None }
+        Self { name: name.to_owned(), names, columns, typed: None, habits: None }
     }
 
     /// Joins batches of one schema. A single batch is not copied.

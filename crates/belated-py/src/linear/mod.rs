@@ -268,13 +268,13 @@ impl Linear {
         self.stream.model().settings().loss.name()
     }
 
-    /// How many examples await their labels.
+    /// How many examples await their labels, or under `negative_after` their window's end.
     #[getter]
     fn pending(&self) -> usize {
         self.stream.pending()
     }
 
-    /// Whether an example with this id awaits its label.
+    /// Whether an example with this id is among the `pending` ones.
     fn is_pending(&self, id: &Bound<PyAny>) -> Result<bool> {
         Ok(self.stream.is_pending(examples::id(id, &mut itoa::Buffer::new())?.as_bytes()))
     }

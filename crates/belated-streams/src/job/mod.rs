@@ -62,7 +62,7 @@ struct Run<'a> {
 }
 
 impl Job {
-    /// Runs the job, reporting progress to `workers`. If it fails, no file has changed.
+    /// Runs the job, reporting progress to `workers`. If it fails, the state is as it was.
     pub fn run(&self, workers: &Arc<Workers>) -> Result<Summary> {
         self.check_paths()?;
         let saved = self.state.as_deref().map(Stream::load).transpose()?.flatten();
@@ -73,10 +73,12 @@ impl Job {
             }
             None => (self.choices.start()?, None),
         };
+        let needs = self.new_names(&stream.columns);
         stream.columns = self.columns.clone().or(std::mem::take(&mut stream.columns));
         let state = self.state.as_deref().map(Staged::create).transpose()?;
         let output = self.output.as_deref().map(Output::create).transpose()?;
-        let reader = self.reader(&stream, workers)?;
+        let mut reader = self.reader(&stream, workers)?;
+        reader.needs = needs;
 
         let (name, format) = (reader.name.clone(), reader.format);
         let notes = Notes { resumed: stream.counts(), ..Notes::default() };
@@ -100,10 +102,23 @@ impl Job {
         let encoder = Encoder::new(&stream.model().settings().interactions)?;
         let mut reader = Reader::open(origin, encoder, stream.columns.clone(), workers)?;
         reader.counts_examples = stream.timing().delay.is_some();
-        reader.needs_target = self.labels.is_none()
-            && (self.state.is_none()
-                || self.columns.target.is_some() && stream.counts().examples == 0);
+        reader.needs_target = self.labels.is_none() && self.state.is_none();
         Ok(reader)
+    }
+
+    /// The columns of the examples that this run is the first to name. A misspelt one would leave a
+    /// label among the features, or without its time. Later files may well lack them.
+    fn new_names(&self, earlier: &Columns) -> Vec<(&'static str, String)> {
+        let is_elsewhere = |option| match option {
+            "--target-col" => self.labels.is_some(),
+            "--cutoff-col" => self.times.is_some(),
+            "--time-col" => self.labels.is_some() || self.times.is_some(),
+            _ => false,
+        };
+        let is_new =
+            |named: &_| earlier.kinds.is_empty() || !earlier.named().any(|old| old == *named);
+        let new = self.columns.named().filter(|named| is_new(named) && !is_elsewhere(named.0));
+        new.map(|(option, name)| (option, name.clone())).collect()
     }
 
     fn check_paths(&self) -> Result<()> {
@@ -250,6 +265,7 @@ impl Run<'_> {
         if let Some(mut matcher) = self.matcher {
             matcher.finish(&mut stream)?;
             notes.timeless += matcher.labels.timeless();
+            notes.untimed_labels = matcher.has_untimed;
             (notes.labels_name, notes.refused) = (matcher.labels.name, matcher.refused);
         }
         if notes.read > 0 {

@@ -33,12 +33,14 @@ pub(crate) struct Matcher {
     now: i64,
     /// A tally for each [`Refusal`].
     pub refused: [Tally; 4],
+    /// Whether any label had no time, of its own or from its example.
+    pub has_untimed: bool,
 }
 
 impl Matcher {
     pub fn new(labels: LateLabels) -> Self {
         let (early, refused) = Default::default();
-        Self { labels, early, now: i64::MIN, refused }
+        Self { labels, early, now: i64::MIN, refused, has_untimed: false }
     }
 
     /// Books the labels that are known by `now`, before the example of that time.
@@ -51,6 +53,7 @@ impl Matcher {
         while let Some(late) = self.labels.next(now)? {
             if stream.is_pending(&late.id) || late.time.is_some_and(|time| time < now) {
                 self.book(stream, &late);
+                self.check()?;
                 continue;
             }
             match self.early.entry(late.id.clone()) {
@@ -80,7 +83,12 @@ impl Matcher {
         while let Some(late) = self.labels.next(i64::MAX)? {
             self.book(stream, &late);
         }
-        Ok(())
+        self.check()
+    }
+
+    /// Refuses labels that were taken without the times that `--time-col` promised.
+    fn check(&mut self) -> Result<()> {
+        self.has_untimed.then(|| self.labels.lack_of_times()).flatten().map_or(Ok(()), Err)
     }
 
     fn give_up(&mut self, stream: &mut Stream) {
@@ -88,6 +96,7 @@ impl Matcher {
     }
 
     fn book(&mut self, stream: &mut Stream, late: &Late) {
+        self.has_untimed |= late.time.is_none() && stream.waits_without_time(&late.id);
         if let Some(refusal) = stream.book(&late.id, late.label, late.time) {
             self.refused[refusal as usize].add(late.line, &late.id);
         }

@@ -22,7 +22,7 @@ use unnamed::Unnamed;
 use waiting::{Waiter, Waiting};
 
 /// Without a window, the oldest example expires once more than this many await a label by id.
-pub const MAX_WAITING: usize = 1_000_000;
+const MAX_WAITING: usize = 1_000_000;
 
 /// The most bytes in the id of an example that is kept under it.
 pub const MAX_ID: usize = 10_000;
@@ -139,6 +139,11 @@ impl Stream {
     #[inline]
     pub fn is_pending(&self, id: &[u8]) -> bool {
         self.waiting.contains_key(id) || self.booked.contains(id)
+    }
+
+    /// Whether an example with this id waits, and does not say when its label is known.
+    pub(crate) fn waits_without_time(&self, id: &[u8]) -> bool {
+        self.waiting.get(id).is_some_and(|waiter| waiter.moments.known.is_none())
     }
 
     pub(crate) fn clock(&self) -> Option<Clock> {

@@ -1,13 +1,15 @@
 //! A table file as a series of small tables.
 
 use std::fs::File;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Schema};
 use belated_tables::format::Format as Stored;
-use belated_tables::read::{ReadOptions, damaged, decode, read_table, read_text, sniff_delimiter};
-use belated_tables::{Error, Place, Result, Table, Workers};
+use belated_tables::read::{
+    ReadOptions, damaged, decode, next_batch, read_table, read_text, sniff_delimiter,
+};
+use belated_tables::{Error, Habits, Place, Result, Table, Workers};
 use csv_core::ReadRecordResult;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
@@ -26,6 +28,7 @@ const MAX_HEAD: usize = 16 << 20;
 pub(super) struct Chunks {
     pub name: String,
     store: Store,
+    habits: Arc<Habits>,
     /// That of the next table.
     shift: u64,
 }
@@ -92,7 +95,7 @@ impl Chunks {
                 Store::Text(Box::new(Text { source, delimiter, landmarks, head, has_rows: false }))
             }
         };
-        Ok(Self { name, store, shift: 0 })
+        Ok(Self { name, store, habits: Arc::default(), shift: 0 })
     }
 
     #[inline]
@@ -102,7 +105,12 @@ impl Chunks {
         if table.is_none() {
             self.store = Store::Whole(None);
         }
-        Ok(table.map(|table| (table, shift)))
+        Ok(table.map(|table| (self.part(table), shift)))
+    }
+
+    fn part(&self, mut table: Table) -> Table {
+        table.habits = Some(self.habits.clone());
+        table
     }
 
     /// The layout of a text whose latest table this is, unless that lacks a column of the header.
@@ -117,9 +125,8 @@ impl Chunks {
         let fits =
             |&delimiter: &u8| header.split(|&byte| byte == delimiter).count() == table.names.len();
         let delimiter = text.delimiter.filter(fits).filter(|_| !columns.kinds.is_empty());
-        delimiter
-            .map(|delimiter| Layout::new(table, columns, delimiter, spelling.decimal))
-            .transpose()
+        let decimal = spelling.decimal.or(self.habits.decimal());
+        delimiter.map(|delimiter| Layout::new(table, columns, delimiter, decimal)).transpose()
     }
 
     /// As [`next`](Self::next), with the features apart, if regular rows come next.
@@ -128,10 +135,10 @@ impl Chunks {
         let block = text.source.lines()?;
         let (read, length) = (layout.read(&self.name, block), block.len());
         text.source.put_back(length - read.as_ref().map_or(0, |(.., used)| *used));
+        let shift = Shift(self.shift + line_breaks(&text.head).count() as u64);
         Ok(read.map(|(table, hashed, _)| {
-            let shift = Shift(self.shift + line_breaks(&text.head).count() as u64);
             self.shift += table.rows() as u64;
-            (table, shift, hashed)
+            (self.part(table), shift, hashed)
         }))
     }
 
@@ -140,11 +147,7 @@ impl Chunks {
             Store::Whole(table) => Ok(table.take()),
             Store::Text(text) => text.table(&self.name, &mut self.shift),
             Store::Parquet(reader) => {
-                // The decoders panic on some damaged pages.
-                let batch = catch_unwind(AssertUnwindSafe(|| reader.next().transpose()))
-                    .map_err(|_| damaged(&self.name, "Parquet", "a damaged page"))?
-                    .map_err(|error| damaged(&self.name, "Parquet", error))?;
-                let Some(batch) = batch else { return Ok(None) };
+                let Some(batch) = next_batch(reader, &self.name)? else { return Ok(None) };
                 self.shift += batch.num_rows() as u64;
                 Table::from_batches(&self.name, &batch.schema(), &[batch]).map(Some)
             }

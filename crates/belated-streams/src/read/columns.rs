@@ -67,20 +67,38 @@ pub(super) fn lacks(table: &Table, name: &str, option: &str) -> belated_tables::
 }
 
 impl Columns {
-    /// Takes what is not given here from an earlier run.
+    /// Takes what is not given here from an earlier run. Lists grow: a column that was left out
+    /// may be known only in hindsight.
     #[must_use]
     pub fn or(self, earlier: Self) -> Self {
-        let either = |ours: Vec<String>, theirs| if ours.is_empty() { theirs } else { ours };
+        let both = |ours: Vec<String>, mut theirs: Vec<String>| {
+            let new: Vec<_> = ours.into_iter().filter(|name| !theirs.contains(name)).collect();
+            theirs.extend(new);
+            theirs
+        };
         Self {
             target: self.target.or(earlier.target),
             id: self.id.or(earlier.id),
             cutoff: self.cutoff.or(earlier.cutoff),
             time: self.time.or(earlier.time),
             weight: self.weight.or(earlier.weight),
-            ignore: either(self.ignore, earlier.ignore),
-            categorical: either(self.categorical, earlier.categorical),
+            ignore: both(self.ignore, earlier.ignore),
+            categorical: both(self.categorical, earlier.categorical),
             kinds: earlier.kinds,
         }
+    }
+
+    /// Each column that is named, with the option that does so.
+    pub(crate) fn named(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        let roles = [
+            ("--target-col", self.target.as_slice()),
+            ("--id-col", self.id.as_slice()),
+            ("--cutoff-col", self.cutoff.as_slice()),
+            ("--time-col", self.time.as_slice()),
+            ("--ignore", &self.ignore),
+            ("--categorical", &self.categorical),
+        ];
+        roles.into_iter().flat_map(|(option, names)| names.iter().map(move |name| (option, name)))
     }
 
     pub(super) fn landmarks(&self) -> Vec<String> {
@@ -111,13 +129,6 @@ impl Columns {
 
     /// The feature columns, by name, so that their order in the table changes no bit.
     pub(super) fn features(&self, table: &Table) -> Result<Vec<usize>> {
-        for (names, option) in [(&self.ignore, "--ignore"), (&self.categorical, "--categorical")] {
-            // Later files may well come without a column that is only there in hindsight.
-            let absent = names.iter().find(|name| table.find(name).is_none());
-            if let Some(name) = absent.filter(|_| self.kinds.is_empty()) {
-                return Err(lacks(table, name, option));
-            }
-        }
         let roles = [self.target(table).ok(), self.id(table).ok(), self.cutoff(table).ok()];
         let named = [&self.time, &self.weight].into_iter().flatten().chain(&self.ignore);
         let unused: Vec<&str> = named.map(String::as_str).chain(TIME.iter().copied()).collect();

@@ -6,9 +6,10 @@ use std::path::Path;
 use arrow_array::Array;
 use belated::linear::Settings;
 use belated_tables::time::Clock;
-use belated_tables::{Result, Table};
+use belated_tables::{Error, Result, Table};
 
 use super::chunks::Chunks;
+use super::columns::lacks;
 use super::rows::{cell_texts, read_labels};
 use super::times::read_sparse_times;
 use super::{Columns, Spelling};
@@ -46,6 +47,8 @@ struct RowReader {
     clock: Option<Clock>,
     /// The rows that had a label, but no time where the others do.
     timeless: u64,
+    /// The latest part of a file that has no column of times.
+    without_times: Option<Table>,
 }
 
 impl LateLabels {
@@ -56,7 +59,8 @@ impl LateLabels {
         clock: Option<Clock>,
     ) -> Result<Self> {
         let (columns, spelling, settings) = (columns.clone(), spelling.clone(), settings.clone());
-        let reader = RowReader { columns, spelling, settings, clock, timeless: 0 };
+        let reader =
+            RowReader { columns, spelling, settings, clock, timeless: 0, without_times: None };
         let open = || {
             let chunks = Chunks::open(path, &reader.columns, &reader.spelling)?;
             let (name, reader, ready) = (chunks.name.clone(), reader.clone(), VecDeque::new());
@@ -109,6 +113,12 @@ impl LateLabels {
         self.reader.clock.is_some()
     }
 
+    /// The error for a file without the column of times that was named.
+    pub fn lack_of_times(&self) -> Option<Error> {
+        let RowReader { without_times, columns, .. } = &self.reader;
+        Some(lacks(without_times.as_ref()?, columns.time.as_ref()?, "--time-col"))
+    }
+
     pub fn timeless(&self) -> u64 {
         self.reader.timeless
     }
@@ -120,7 +130,9 @@ impl RowReader {
         let ids = cell_texts(table, id)?;
         let labels = read_labels(table, target, self.spelling.decimal)?;
         let mut times = None;
-        self.clock = self.clock.filter(|_| self.columns.time(table).is_some());
+        if self.columns.time(table).is_none() {
+            (self.clock, self.without_times) = (None, Some(table.clone()));
+        }
         if let Some((column, clock)) = self.columns.time(table).zip(self.clock) {
             let format = self.spelling.date_format.as_deref();
             let (read, present) = read_sparse_times(table, &[column], format)?.swap_remove(0);

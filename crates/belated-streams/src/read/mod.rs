@@ -35,6 +35,8 @@ pub(crate) struct Reader {
     /// Whether a table's own times are left aside.
     pub counts_examples: bool,
     pub needs_target: bool,
+    /// The columns that a table must have, each with the option that names it.
+    pub needs: Vec<(&'static str, String)>,
     pub short_rows: usize,
     input: Input,
     spelling: Spelling,
@@ -79,6 +81,7 @@ impl Reader {
             spelling: spelling.clone(),
             counts_examples: false,
             needs_target: false,
+            needs: Vec::new(),
             short_rows: 0,
             name,
             format,
@@ -120,6 +123,13 @@ impl Reader {
                             None => break,
                         },
                     };
+                    let has_labels = columns.target(&table).is_ok();
+                    for (option, name) in self.needs.drain(..) {
+                        // Examples without labels may leave their times to a later file of labels.
+                        if table.find(&name).is_none() && (has_labels || option != "--time-col") {
+                            return Err(columns::lacks(&table, &name, option));
+                        }
+                    }
                     let shifted = |error| shift.error(error);
                     let rows = Rows::new(&mut table, columns, spelling, self.needs_target);
                     let mut rows = rows.map_err(shifted)?;

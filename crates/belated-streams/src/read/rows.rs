@@ -89,11 +89,8 @@ impl Rows {
         spelling: &Spelling,
         needs_target: bool,
     ) -> Result<Self> {
-        let optional =
-            |found: Result<usize>, needed| if needed { found.map(Some) } else { Ok(found.ok()) };
-        let is_first = columns.kinds.is_empty();
-        let target = optional(columns.target(table), needs_target)?;
-        let id = optional(columns.id(table), columns.id.is_some() && is_first)?;
+        let (target, id) = (columns.target(table), columns.id(table).ok());
+        let target = if needs_target { Some(target?) } else { target.ok() };
         let weight = (columns.weight.as_ref())
             .map(|name| table.find(name).ok_or_else(|| lacks(table, name, "--weight-col")))
             .transpose()?;
@@ -138,11 +135,7 @@ impl Rows {
         for column in roles {
             table.columns[column] = arrow_array::new_null_array(&DataType::Null, table.rows());
         }
-        columns.id = columns.id.take().filter(|name| table.find(name).is_some());
         columns.ignore.extend(columns.weight.take());
-        // They may name the keys of dicts, or columns that only some frames have.
-        columns.ignore.retain(|name| table.find(name).is_some());
-        columns.categorical.retain(|name| table.find(name).is_some());
         Self::new(table, columns, &Spelling::default(), false)
     }
 

@@ -180,7 +180,9 @@ impl Source {
         let length = loop {
             let piece = &self.unread()[seen..];
             if let Some(end) = (!piece.is_empty()).then(|| last_end(piece)).flatten() {
-                break seen + end;
+                // A file's last line belongs with the others, whether or not it has its end.
+                let may_be_last = self.seekable.is_some() && self.filled < self.buffer.len();
+                break if may_be_last && !self.fill()? { self.unread().len() } else { seen + end };
             }
             seen += piece.len();
             if !self.fill()? {

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use arrow_array::Array;
+use belated_tables::input::clear_missing;
 use belated_tables::time::{Clock, Lag, Times, read_times};
 use belated_tables::{Error, Place, Result, Table};
 
@@ -24,15 +25,7 @@ pub(super) fn read_sparse_times(
 ) -> Result<Vec<(Times, Vec<bool>)>> {
     let mut present = Vec::new();
     for &column in columns {
-        if table.value_type(column).is_string() {
-            let cells = table.text(column)?;
-            let is_time = |cell: &&str| !belated_tables::number::is_missing(cell);
-            if !cells.iter().flatten().all(|cell| is_time(&cell)) {
-                let kept = cells.iter().map(|cell| cell.filter(is_time));
-                table.columns[column] =
-                    std::sync::Arc::new(kept.collect::<arrow_array::StringViewArray>());
-            }
-        }
+        clear_missing(table, column)?;
         let nulls = table.columns[column].logical_nulls();
         let has = |row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
         present.push((0..table.rows()).map(has).collect());

@@ -4,7 +4,7 @@ use belated::ensemble::is_present;
 use serde::{Deserialize, Serialize};
 
 use super::forecasts::Forecasts;
-use super::layout::{Layout, clear_missing, missing, require_clock, require_filled};
+use super::layout::{Layout, clear_missing, missing_id, require_clock, require_filled};
 use super::models::require_domain;
 use super::series::Groups;
 use crate::error::quoted;
@@ -229,11 +229,9 @@ impl Source {
             if own.len() > 1 || series.len() > 1 {
                 let lacking =
                     if layout.ids.len() < series.columns.len() { &table } else { &forecasts.table };
-                let role =
-                    options.ids().into_iter().find(|role| lacking.find(role.name()).is_none());
-                return Err(missing(
+                return Err(missing_id(
                     lacking,
-                    role.unwrap_or(options.ids()[0]),
+                    options,
                     ", as the other table has several series",
                 ));
             }

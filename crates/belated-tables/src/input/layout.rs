@@ -111,6 +111,13 @@ pub fn missing(table: &Table, role: Role, or: &str) -> crate::Error {
     ))
 }
 
+/// As [`missing`], for the first id column that a table lacks.
+pub fn missing_id(table: &Table, options: &Options, why: &str) -> crate::Error {
+    let roles = options.ids();
+    let role = roles.iter().find(|role| table.find(role.name()).is_none());
+    missing(table, *role.unwrap_or(&roles[0]), why)
+}
+
 /// Empties the cells of a text column that mark a missing value, as R writes `NA` for no time.
 pub fn clear_missing(table: &mut Table, column: usize) -> Result<()> {
     if table.value_type(column).is_string() {

@@ -45,7 +45,7 @@ impl Models {
         let mut chosen = Vec::new();
         for name in &options.models {
             let Some(similar) = by_name.get(&name.trim().to_lowercase()) else {
-                let others: Vec<_> = free.iter().map(|&at| &table.names[at]).collect();
+                let others: Vec<_> = by_name.values().map(|own| split[own[0]].0).collect();
                 let (name, others) = (quoted(name), listed(&others));
                 return Err(table
                     .place()

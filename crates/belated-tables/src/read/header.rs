@@ -1,5 +1,6 @@
 //! The header of a file that people type, which may have titles above it.
 
+use crate::number::Decimal;
 use crate::{Place, Result, same_name};
 
 /// How many rows may hold the header.
@@ -13,19 +14,48 @@ pub(super) fn has_landmark(row: &[String], landmarks: &[String]) -> bool {
 /// that is more than half as full as the fullest.
 pub(super) fn find_header(name: &str, head: &[Vec<String>], landmarks: &[String]) -> Result<usize> {
     let filled = |row: &[String]| row.iter().filter(|cell| !cell.trim().is_empty()).count();
-    let fullest = head.iter().map(|row| filled(row)).max().unwrap_or(0);
     let found = |row: &[String]| landmarks.chunks(1).filter(|one| has_landmark(row, one)).count();
-    let most = head.iter().map(|row| found(row)).max().unwrap_or(0);
-    let is_header = |row: &Vec<String>| match most {
-        0 => 2 * filled(row) > fullest,
-        _ => found(row) == most,
+    let has_number = |row: &[String]| row.iter().any(|cell| Decimal::Point.parse(cell).is_some());
+    let header = match head.iter().rev().max_by_key(|row| found(row)).filter(|row| found(row) > 0) {
+        // That row may be data, such as the country ID or the flag Y, under a header as wide.
+        Some(best) => head.iter().position(|row| {
+            let is_likely = found(row) > 0 || has_number(best) && !has_number(row);
+            row == best || is_likely && filled(row) + 1 >= filled(best) && width(row) >= width(best)
+        }),
+        None => {
+            let fullest = head.iter().map(|row| filled(row)).max().unwrap_or(0);
+            head.iter().position(|row| 2 * filled(row) > fullest)
+        }
     };
-    let header = head.iter().position(is_header);
     header.ok_or_else(|| Place::file(name).error("is empty; it needs a header and rows"))
+}
+
+fn width(row: &[String]) -> usize {
+    row.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)
 }
 
 /// The column names of a header row, without the empty cells at its end.
 pub(super) fn column_names(header: &[String]) -> Vec<String> {
-    let width = header.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1);
-    header[..width].iter().map(|cell| cell.trim().to_owned()).collect()
+    header[..width(header)].iter().map(|cell| cell.trim().to_owned()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn neither_a_title_nor_data_that_spells_a_role_is_the_header() {
+        for (text, expected) in [
+            ("y,country,member,x 1,US,N,1 1,ID,Y,3", 0),
+            (",y,country,member 0,1,ID,Y", 0),
+            ("country,member,x US,N,1 DE,Y,3", 0),
+            ("id,17 id,y,x 1,2,3", 1),
+            ("key,actual,model id,y,x 1,2,3", 1),
+            ("Sales,, id,y,2024 1,2,3", 1),
+        ] {
+            let cells = |row: &str| row.split(',').map(str::to_owned).collect::<Vec<_>>();
+            let head: Vec<_> = text.split(' ').map(cells).collect();
+            assert_eq!(find_header("a.csv", &head, &cells("id,y")).unwrap(), expected, "{text}");
+        }
+    }
 }

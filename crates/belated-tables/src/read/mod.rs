@@ -11,6 +11,7 @@ use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::Path;
 
+pub use self::parquet::next_batch;
 pub use text::{decode, read as read_text, sniff_delimiter};
 
 use crate::format::{Format, check_compression, is_standard_stream};
@@ -96,6 +97,15 @@ fn check_text_size(bytes: u64, limit: u64, name: &str) -> Result<()> {
         return Err(Place::file(name).error(problem));
     }
     Ok(())
+}
+
+/// The character that `--delimiter` names.
+pub fn parse_delimiter(text: &str) -> Result<u8> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] if !matches!(byte, b'"' | b'\r' | b'\n') => Ok(byte),
+        _ => Err(Error::Usage("--delimiter is one ASCII character, or \"tab\"".into())),
+    }
 }
 
 /// The error for a file that is not what its name says.

@@ -4,8 +4,11 @@ use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
+use arrow_array::RecordBatch;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 
 use super::damaged;
@@ -30,15 +33,10 @@ pub(super) fn read(path: &Path, name: &str, workers: &Workers) -> Result<Table> 
                 ParquetRecordBatchReaderBuilder::new_with_metadata(open()?, metadata.clone());
             let only = ProjectionMask::roots(metadata.parquet_schema(), [index]);
             let reader = builder.with_projection(only).with_batch_size(rows.max(1)).build();
-            let reader = reader.map_err(|error| unreadable(&error))?;
-            // The decoders trust a page's own lengths, and panic on some damaged ones.
-            let parts = catch_unwind(AssertUnwindSafe(|| {
-                reader
-                    .map(|batch| Ok(batch?.column(0).clone()))
-                    .collect::<std::result::Result<Vec<_>, _>>()
-            }));
-            let parts = parts.map_err(|_| unreadable(&"a damaged page"))?;
-            let parts = parts.map_err(|error: arrow_schema::ArrowError| unreadable(&error))?;
+            let (mut reader, mut parts) = (reader.map_err(|error| unreadable(&error))?, Vec::new());
+            while let Some(batch) = next_batch(&mut reader, name)? {
+                parts.push(batch.column(0).clone());
+            }
             let column = join(name, field.data_type(), &parts)?;
             if column.len() != rows {
                 return Err(unreadable(&"its columns differ in length"));
@@ -47,6 +45,17 @@ pub(super) fn read(path: &Path, name: &str, workers: &Workers) -> Result<Table> 
             Ok((field.name().clone(), column))
         })?;
     Ok(Table::new(name, columns))
+}
+
+/// The next rows of the Parquet file `name`.
+pub fn next_batch(
+    reader: &mut ParquetRecordBatchReader,
+    name: &str,
+) -> Result<Option<RecordBatch>> {
+    // The decoders trust a page's own lengths, and panic on some damaged ones.
+    catch_unwind(AssertUnwindSafe(|| reader.next().transpose()))
+        .map_err(|_| damaged(name, "Parquet", "a damaged page"))?
+        .map_err(|error| damaged(name, "Parquet", error))
 }
 
 fn check_size(metadata: &ParquetMetaData, name: &str) -> Result<()> {

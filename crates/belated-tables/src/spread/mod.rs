@@ -20,7 +20,7 @@ pub use account::Account;
 
 use crate::combine::backtest;
 use crate::driver::{Job, SeriesResult, fixed_hash};
-use crate::input::{Layout, SeriesIds, missing};
+use crate::input::{Layout, SeriesIds, missing, missing_id};
 use crate::number::{Content, Decimal, read_numbers};
 use crate::state::{Entry, Envelope, FORMAT_VERSION, run_on_entries};
 use crate::{Batch, Combiner, Error, Options, Outcome, Result, Table, Workers};
@@ -172,10 +172,8 @@ impl Spread {
         if ids[0] == ids[1] {
             return Ok(());
         }
-        let (lacking, roles) =
-            (if ids[0] < ids[1] { forecasts } else { actuals }, self.options.ids());
-        let role = roles.iter().find(|role| lacking.find(role.name()).is_none());
-        Err(missing(lacking, *role.unwrap_or(&roles[0]), ", as the other table has it"))
+        let lacking = if ids[0] < ids[1] { forecasts } else { actuals };
+        Err(missing_id(lacking, &self.options, ", as the other table has it"))
     }
 
     /// Keeps columns of text from being models in the parts where they are empty, and refuses those

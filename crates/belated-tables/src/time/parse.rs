@@ -201,8 +201,11 @@ pub fn read_times(
     format: Option<&str>,
     workers: &Workers,
 ) -> Result<Vec<Times>> {
+    let habits = table.habits.clone();
     let all = workers.try_map(table.rows() * columns.len(), columns, |&column| {
-        readings(table, column, format, workers)
+        let habit =
+            habits.as_ref().and_then(|it| it.date_formats().get(&table.names[column]).copied());
+        readings(table, column, format.or(habit), workers)
     })?;
     let settled: Vec<_> = all.iter().filter(|ways| ways.len() == 1).map(|ways| ways[0].0).collect();
     let mut chosen = Vec::new();
@@ -211,6 +214,11 @@ pub fn read_times(
             ways.retain(|(spelling, _)| settled.contains(spelling));
         }
         let (spelling, times) = ways.swap_remove(0);
+        if let (Some(habits), true) = (&habits, ways.is_empty())
+            && let Some(only) = DATES.iter().find(|&&it| spelling == Spelling::Format(it))
+        {
+            habits.date_formats().insert(table.names[column].clone(), only);
+        }
         for (other, others) in &ways {
             let differs = (0..table.rows()).find(|&row| times.values[row] != others.values[row]);
             if let (Some(row), Spelling::Format(a), Spelling::Format(b)) =

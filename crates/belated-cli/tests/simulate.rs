@@ -86,6 +86,7 @@ fn bad_input_names_its_cause_and_leaves_no_file() {
         ("word", "a,b\n1,2\nx,4\n"),
         ("bare", "1,2\n3,4\n"),
         ("head", "a,b\n"),
+        ("counted", "t,a\n1,0\n2,1\n3,0\n4,1\n"),
     ];
     for (name, text) in files {
         std::fs::write(folder.path().join(format!("{name}.csv")), text).unwrap();
@@ -94,6 +95,7 @@ fn bad_input_names_its_cause_and_leaves_no_file() {
         ("--gradients gap.csv", "row 3, column \"b\": has no value"),
         ("--gradients word.csv", "row 3, column \"a\": \"x\" is not a number"),
         ("--gradients bare.csv", "put a row of names"),
+        ("--gradients counted.csv", "column \"t\": seems to count the rounds"),
         ("--gradients head.csv", "has no numbers"),
         ("--gradients gap.csv --columns a,c", "has no column \"c\""),
         ("--gradients gap.csv --curves gap.csv", "would be overwritten"),

@@ -8,7 +8,7 @@ use arrow_array::{ArrayRef, Float64Array, StringArray, UInt64Array};
 use belated::simulate::{Environment, Outcome, Results};
 use belated::{Checkpoint, MAX_GRADIENT};
 use belated_tables::error::{listed, quoted};
-use belated_tables::number::{Content, Decimal, read_numbers};
+use belated_tables::number::{Content, Decimal, Numbers, read_numbers};
 use belated_tables::read::{ReadOptions, read_table};
 use belated_tables::report::{self, Report};
 use belated_tables::write::{Staged, check_writable, write_table};
@@ -51,6 +51,15 @@ impl Source {
             return Err(table
                 .place()
                 .error("has no numbers; it needs a header, then a row a round"));
+        }
+
+        let counts_rounds = |numbers: &Numbers| {
+            let is_next = |row| numbers.get(row) == numbers.get(row - 1) + 1.0;
+            self.columns.is_none() && table.rows() > 3 && (1..table.rows()).all(is_next)
+        };
+        if let Some((column, _)) = columns.iter().find(|(_, numbers)| counts_rounds(numbers)) {
+            let problem = "seems to count the rounds; name the gradient's columns with --columns";
+            return Err(table.column_place(*column).error(problem));
         }
 
         let mut gradients = Vec::with_capacity(table.rows() * columns.len());

@@ -130,3 +130,47 @@ fn bad_actuals_and_a_bad_configuration_stop_the_job() {
     world.refuses(&["-o", "out.csv"], "tasks.json");
     assert!(!world.path("out.csv").exists());
 }
+
+#[test]
+fn slips_that_would_spoil_a_submission_are_named() {
+    let (last, warnings) =
+        (ROUNDS - 1, |world: &World, args: &[&str]| world.summary(args)["warnings"].to_string());
+    let submitting = ["--round", "latest"];
+    let world = World::new();
+    assert_eq!(warnings(&world, &submitting), "[]");
+    world.refuses(
+        &["--exclude", &format!("b-high:{}", day(3, -3))],
+        &format!("the nearest is {}", day(3, 0)),
+    );
+    world.write("target-data/oracle-output.csv", "kept");
+    world.refuses(&["-o", "target-data/oracle-output.csv"], "oracle-output.csv");
+    assert_eq!(world.read("target-data/oracle-output.csv"), "kept");
+
+    world.edit(&file("b-high", last), |row| {
+        let thousands = if row[7] == "value" { "" } else { "e3" };
+        row[7] += thousands;
+    });
+    assert!(warnings(&world, &submitting).contains("Most forecasts of b-high are over 20 times"));
+    ["b-high", "c-wild"].iter().for_each(|model| world.remove(&file(model, last)));
+    assert!(warnings(&world, &submitting).contains("Only 1 model"));
+
+    let published = world.read(TRUTH);
+    world.edit(TRUTH, |row| {
+        row.truncate(if row[0] > day(4, 0) && row[0] != "as_of" { 0 } else { 9 })
+    });
+    assert!(warnings(&world, &submitting).contains(&format!("end on {}", day(3, 0))));
+    world.write(TRUTH, &published);
+    world.edit(TRUTH, |row| row.truncate(if row[0] < day(ROUNDS + 1, 0) { 0 } else { 9 }));
+    assert!(warnings(&world, &[]).contains("every actual was published (as_of) after"));
+
+    world.write("model-metadata/hub-mix.yml", "");
+    assert!(
+        warnings(&world, &[]).contains("no metadata, and were taken not to be ensembles: hub-mix")
+    );
+    for model in ["pool", "team-lo-80"] {
+        world.write(&file(model, 2), &world.read(&file("a-good", 2)));
+        assert!(
+            world.left_out(&[]).iter().any(|it| it.starts_with(&format!("{model} - misnamed")))
+        );
+    }
+}

@@ -20,6 +20,7 @@ mod submission;
 mod summary;
 mod text;
 mod truth;
+mod warnings;
 
 use std::path::{Path, PathBuf};
 
@@ -92,6 +93,7 @@ pub fn hub(folder: &Path, options: &HubOptions, workers: &Workers) -> Result<Hub
     let until = round.map(|round| config.rounds[round].deadline);
     let truth = Truth::find(folder, config, options, until, workers)?;
     inputs.extend(truth.files.iter().chain(&options.exclusions).cloned());
+    inputs.extend(folder::files_under(&folder.join("target-data")).unwrap_or_default());
 
     let parts = Part::all(config, &season.questions, &roster, &truth, round, options, workers)?;
     let mut rows = rows::issued(&parts, round);

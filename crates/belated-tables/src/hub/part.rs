@@ -20,7 +20,8 @@ use super::roster::Roster;
 use super::season::Question;
 use super::truth::Truth;
 use crate::error::{listed, quoted};
-use crate::{AS_OF, Error, Options, Outcome, Place, Result, Table, Workers, combine};
+use crate::input::models_and_bands;
+use crate::{AS_OF, Error, Options, Outcome, Place, Result, Table, Workers, combine, same_name};
 
 const POOL: &str = "pool";
 
@@ -127,6 +128,19 @@ fn require_ids<'a>(
         }
     }
     Ok(())
+}
+
+/// For each model id, whether the driver would take a column of that name for that model.
+pub(super) fn can_be_columns(ids: &[String]) -> Vec<bool> {
+    let is_key = |id| {
+        ["unique_id", POOL, "cutoff", "ds", "quantile", "y", AS_OF]
+            .iter()
+            .any(|key| same_name(key, id))
+    };
+    ids.iter()
+        .zip(models_and_bands(ids))
+        .map(|(id, (model, _))| id == model && !is_key(id))
+        .collect()
 }
 
 /// The positions of the levels that any input gives.

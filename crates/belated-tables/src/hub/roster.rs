@@ -72,6 +72,7 @@ impl Roster {
             find(ids, name).map_err(|problem| Error::Usage(format!("--models: {problem}")))
         });
         let chosen = chosen.collect::<Result<Vec<_>>>()?;
+        let can_be_column = super::part::can_be_columns(ids);
         let model = |(at, id): (usize, &String)| {
             let found = metadata(hub, id);
             let known = found.as_ref().ok().and_then(Option::as_ref);
@@ -84,6 +85,10 @@ impl Roster {
                 known.and_then(|it| it.designated_model.as_ref()).is_some_and(Flag::is_set);
             let barred = match &found {
                 _ if is_own => Some((Reason::Ensemble, "this ensemble's own submissions".into())),
+                _ if !can_be_column[at] => {
+                    let problem = "its id would be taken for a key or an interval; rename it";
+                    Some((Reason::Misnamed, problem.into()))
+                }
                 _ if chosen.contains(&at) => None,
                 _ if !chosen.is_empty() => {
                     Some((Reason::NotChosen, "not among the models named".into()))
@@ -103,7 +108,8 @@ impl Roster {
             Model { id: id.clone(), is_ensemble, has_metadata: !matches!(found, Ok(None)), barred }
         };
         let typed = options.exclude.iter().map(|text| {
-            Exclusion::parse(text, ids).map_err(|it| Error::Usage(format!("--exclude: {it}")))
+            Exclusion::parse(text, config, ids)
+                .map_err(|it| Error::Usage(format!("--exclude: {it}")))
         });
         let mut exclusions = typed.collect::<Result<Vec<_>>>()?;
         if let Some(path) = &options.exclusions {
@@ -129,7 +135,8 @@ fn metadata(hub: &Path, model: &str) -> Result<Option<Metadata>> {
     let names = ["yml", "yaml"].map(|ending| format!("model-metadata/{model}.{ending}"));
     let Some(name) = names.iter().find(|name| hub.join(name).exists()) else { return Ok(None) };
     let bytes = std::fs::read(hub.join(name)).map_err(Error::io(name))?;
-    serde_yaml_ng::from_str(&decode(&bytes)).map(Some).map_err(|error| damaged(name, "YAML", error))
+    // An empty file reads as `None`.
+    serde_yaml_ng::from_str(&decode(&bytes)).map_err(|error| damaged(name, "YAML", error))
 }
 
 fn find(ids: &[String], name: &str) -> std::result::Result<usize, String> {
@@ -140,7 +147,7 @@ fn find(ids: &[String], name: &str) -> std::result::Result<usize, String> {
 }
 
 impl Exclusion {
-    fn parse(text: &str, ids: &[String]) -> std::result::Result<Self, String> {
+    fn parse(text: &str, config: &Config, ids: &[String]) -> std::result::Result<Self, String> {
         let (model, dates) = text.split_once(':').unwrap_or((text, ""));
         let (from, to) = dates.split_once("..").unwrap_or((dates, dates));
         let end = |text: &str| match Day::parse(text) {
@@ -150,12 +157,20 @@ impl Exclusion {
             day => Ok(day),
         };
         let (model, from, to) = (find(ids, model)?, end(from)?, end(to)?);
-        Self { model, from, to, cells: Vec::new(), reason: "by request".to_owned() }.checked()
+        Self { model, from, to, cells: Vec::new(), reason: "by request".to_owned() }.checked(config)
     }
 
-    fn checked(self) -> std::result::Result<Self, String> {
-        match self.from.zip(self.to) {
-            Some((from, to)) if to < from => Err(format!("{from} is after {to}; swap them")),
+    fn checked(self, config: &Config) -> std::result::Result<Self, String> {
+        let Some((from, to)) = self.from.zip(self.to) else { return Ok(self) };
+        if to < from {
+            return Err(format!("{from} is after {to}; swap them"));
+        }
+        let distance = |date: &Day| (from.0 - date.0).max(date.0 - to.0);
+        match config.rounds.iter().map(|round| round.date).min_by_key(distance) {
+            Some(nearest) if distance(&nearest) > 0 => {
+                let dates = if from == to { from.to_string() } else { format!("{from} to {to}") };
+                Err(format!("no round is dated {dates}; the nearest is {nearest}"))
+            }
             _ => Ok(self),
         }
     }
@@ -203,7 +218,7 @@ impl Exclusion {
             let reason = reasons.as_ref().map(|it| cell(it, row)).filter(|it| !it.is_empty());
             let reason = reason.unwrap_or("by request").to_owned();
             Self { model, from, to, cells: cells.collect::<Result<_>>()?, reason }
-                .checked()
+                .checked(config)
                 .map_err(|problem| table.place().row(table.row_number(row)).error(problem))
         };
         (0..table.rows()).map(exclusion).collect()

@@ -19,6 +19,7 @@ use super::rows::Issued;
 use super::scores::{Standing, standings};
 use super::season::Season;
 use super::truth::Truth;
+use super::warnings::warnings;
 use crate::outcome::{CertificateTotals, counted, names};
 use crate::{Counts, Error, Result, Table};
 
@@ -238,64 +239,4 @@ fn time_rule(leads: &BTreeSet<i32>, truth: &Truth, options: &HubOptions) -> Stri
         }
     };
     format!("Each round was issued {deadline}, knowing {known}.")
-}
-
-fn warnings(
-    config: &Config,
-    season: &Season,
-    roster: &Roster,
-    truth: &Truth,
-    parts: &[Part],
-    round: Option<usize>,
-) -> Vec<String> {
-    let mut warnings = Vec::new();
-    let faults: Vec<_> = season.omissions.iter().filter(|it| it.reason.is_fault()).collect();
-    if !faults.is_empty() {
-        let id = round.map(|at| &config.rounds[at].id);
-        let own = faults.iter().filter(|it| it.round.as_ref() == id).count();
-        let own = id.map(|id| format!(", {own} of them in {id}")).unwrap_or_default();
-        let all = counted(faults.len() as u64, "fault");
-        warnings.push(format!("Forecasts were left out for {all}{own}; see who was left out."));
-    }
-    match &truth.source {
-        None => warnings.push(
-            "Nothing was learned: target-data has neither time-series nor oracle-output. Name the \
-             actuals with --actuals."
-                .to_owned(),
-        ),
-        Some(_) if !truth.has_vintages && round.is_none() => warnings.push(
-            "The actuals have no vintages (as_of), so this replay learned from final values that \
-             nobody had at the time."
-                .to_owned(),
-        ),
-        Some(_) => {}
-    }
-    for part in parts.iter().filter(|_| truth.source.is_some()) {
-        // Only a date that has passed can be missing its actual.
-        let last = part.answers.last().map(|it| config.rounds[it.question.task.round].deadline);
-        let mut places = BTreeMap::<String, bool>::new();
-        for answer in part.answers.iter().filter(|it| Some(it.question.date) < last) {
-            let place = config.label(config.places(), &answer.question.task.cells);
-            *places.entry(place).or_default() |= answer.actual.is_some();
-        }
-        places.retain(|_, has_actual| !*has_actual);
-        if !places.is_empty() {
-            let (target, places) = (crate::error::quoted(&part.target), names(places.keys(), 8));
-            warnings.push(format!(
-                "No actual matches the forecasts of {target} for {places}. Check that the actuals \
-                 spell them as tasks.json does."
-            ));
-        }
-    }
-    warnings.dedup();
-    let entrants = season.entrants.iter().map(|&at| &roster.models[at]);
-    let unknown: Vec<_> = entrants.filter(|it| !it.has_metadata && it.barred.is_none()).collect();
-    if !unknown.is_empty() {
-        let unknown = names(unknown.iter().map(|model| &model.id), 8);
-        warnings.push(format!(
-            "These have no metadata, and were taken not to be ensembles: {unknown}. If one is this \
-             ensemble, say so with --name; leave out any other with --exclude."
-        ));
-    }
-    warnings
 }

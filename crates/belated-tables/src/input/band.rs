@@ -54,7 +54,7 @@ pub(super) fn round_level(level: f64) -> f64 {
 ///
 /// Nixtla's `Model-lo-80` is always an end. `Model_lo_80` is one only beside the other end, since
 /// `gfs_hi_25` may well be a model. Beside its ends alone, `Model-median` is the point forecast.
-pub(super) fn models_and_bands(names: &[String]) -> Vec<(&str, Band)> {
+pub(crate) fn models_and_bands(names: &[String]) -> Vec<(&str, Band)> {
     let ends: Vec<_> = names.iter().map(|name| as_end(name)).collect();
     let key = |model, level: f64| (model, round_level(level).to_bits());
     let given: HashSet<_> = ends.iter().flatten().map(|it| key(it.0, it.1.level())).collect();

@@ -11,6 +11,7 @@ mod series;
 
 pub use actuals::{Actual, Actuals};
 pub use band::Band;
+pub(crate) use band::models_and_bands;
 pub use forecasts::{BEFORE_ALL, Forecasts};
 pub use layout::clear_missing;
 pub(crate) use layout::{Layout, missing, missing_id};

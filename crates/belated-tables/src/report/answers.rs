@@ -87,16 +87,22 @@ impl Answers {
     }
 
     pub fn headline(&self, name: &str) -> String {
-        let clauses = [("beat", 1.0), ("tied with", 0.0), ("lost to", -1.0)].map(|(verb, sign)| {
-            let side = |it: &Duel| if it.verdict == Verdict::Tied { 0.0 } else { it.gain.signum() };
-            let rivals = self.duels.iter().filter(|duel| side(duel) == sign);
+        let verb = |duel: &Duel| match duel.verdict {
+            Verdict::Better => "beat",
+            Verdict::Tied => "tied with",
+            _ if duel.gain > 0.0 => "was ahead of",
+            _ => "lost to",
+        };
+        let clauses = ["beat", "was ahead of", "tied with", "lost to"].map(|own| {
+            let rivals = self.duels.iter().filter(|duel| verb(duel) == own);
             let rivals: Vec<_> = rivals.map(|duel| format!("the {}", duel.role)).collect();
-            (!rivals.is_empty()).then(|| format!("{verb} {}", and(&rivals, 3)))
+            (!rivals.is_empty()).then(|| format!("{own} {}", and(&rivals, 3)))
         });
+        let joint = if clauses[2..].iter().any(Option::is_some) { "but" } else { "and" };
         match &clauses.into_iter().flatten().collect::<Vec<_>>()[..] {
             [] => "Nothing is scored yet".to_owned(),
             [only] => format!("{} {only}", label(name)),
-            [first @ .., last] => format!("{} {}, but {last}", label(name), first.join(", ")),
+            [first @ .., last] => format!("{} {}, {joint} {last}", label(name), first.join(", ")),
         }
     }
 }

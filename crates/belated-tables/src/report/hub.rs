@@ -23,6 +23,8 @@ impl Report {
             let study = Study::new(outcome, &summary, None, size, workers)?;
             let kind = ["quantiles", "medians", "means"][target.output_type as usize];
             let mut report = Self::of_study(&study, format!("{}, {kind}", label(&target.target)));
+            // The driver's rounds are the hub's tasks.
+            report.facts.iter_mut().for_each(|fact| *fact = fact.replace(" round", " task"));
             report.facts.insert(0, label(&hub.summary.hub));
             let horizons = View::new(String::new(), vec![by_horizon(target)]);
             report.sections.extend(Section::new("By horizon", None, vec![horizons]));
@@ -30,7 +32,7 @@ impl Report {
             if target.output_type == OutputType::Quantile {
                 report.lead.push(
                     "The ranking's loss is the weighted interval score, which is twice the pinball \
-                     loss. It leaves out negative horizons, and the charts do not."
+                     loss, without negative horizons. All else shows the pinball loss, with them."
                         .to_owned(),
                 );
             }

@@ -113,10 +113,13 @@ impl<'a> Study<'a> {
         let details = sample.shown.iter().filter_map(|series| {
             Some(Detail { snapshots: snapshots.remove(series)?, ..details.remove(series)? })
         });
+        let mut details: Vec<_> = details.collect();
+        // The page opens on the first, which should have something to show.
+        details.sort_by_key(|detail| outcome.series[detail.series].counts.answered == 0);
         Ok(Self {
             outcome,
             summary,
-            details: details.collect(),
+            details,
             pooled: total,
             pooled_series: pooled.len(),
             steps,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from belated import _native
 from belated._frames import wrap
+from belated._frames.base import same_name
 from belated._loss import Loss
 from belated._result import Result
 from belated.errors import BelatedWarning, DataError, OptionError
@@ -93,6 +94,12 @@ def combine(
             raise OptionError("give the actuals as a frame or as y=, not both")
         table = _with_actuals(table, forecasts, y, settings.roles[2])
     known = None if actuals is None else wrap(actuals, "actuals", settings).table
+    if known is not None and len(known) == len(table):
+        time = settings.roles[1]
+        if not all(any(same_name(name, time) for name in it.names) for it in (table, known)):
+            from belated._arrays import require_aligned
+
+            require_aligned(forecasts, actuals, "actuals")
     outcome = _native.combine(table, known, settings, own, progress)
     for warning in outcome.warnings():
         warnings.warn(warning, BelatedWarning, stacklevel=2)
@@ -100,17 +107,15 @@ def combine(
 
 
 def _with_actuals(table: _native.Table, forecasts: Any, y: Any, name: str) -> _native.Table:
-    from belated._arrays import doubles
+    from belated._arrays import doubles, require_aligned
 
     if isinstance(y, str):
         raise OptionError(
             f"y= takes the actuals themselves; name their column with target_col={y!r}"
         )
-    if name.strip().lower() in (own.strip().lower() for own in table.names):
+    if any(same_name(name, own) for own in table.names):
         raise OptionError(f"the forecasts have a column {name!r} already; leave out y=")
-    ours, theirs = (getattr(it, "index", None) for it in (forecasts, y))
-    if hasattr(ours, "equals") and hasattr(theirs, "equals") and not ours.equals(theirs):  # type: ignore[union-attr]
-        raise DataError("y has another index than the forecasts; align it, or pass y.to_numpy()")
+    require_aligned(forecasts, y, "y")
     values = doubles(y, "actuals")
     if values.shape not in ((len(table),), (len(table), 1)):
         raise DataError(f"y has shape {values.shape}, but the forecasts have {len(table)} rows")

@@ -29,7 +29,7 @@ def as_many(data: Any, *named: Any) -> tuple[Any, list[Any]]:
             raise TypeError("only a frame has columns to name")
         is_dicts = isinstance(data, list | tuple) and (not data or isinstance(data[0], Mapping))
         return list(data) if is_dicts else _compressed(data, one_row=False), list(named)
-    table = wrap(_plain_types(data), "X", Options({})).table
+    table = wrap(_columns_alone(data), "X", Options({})).table
     names = [it for it in named if isinstance(it, str)]
     for name in names:
         if name not in table.names:
@@ -52,19 +52,15 @@ def _column(data: Any, name: str) -> Any:
     return (data.select(name).collect() if hasattr(data, "collect") else data)[name]
 
 
-def _plain_types(data: Any) -> Any:
-    """Gives pandas' boxed numbers their type, and spells its booleans as Arrow does."""
+def _columns_alone(data: Any) -> Any:
+    """A pandas frame without its index, which holds no feature."""
     pandas = sys.modules.get("pandas")
     if pandas is None or not isinstance(data, pandas.DataFrame):
         return data
     if {str(it) for it in set(data.dtypes)} == {"float64"} and data.columns.is_unique:
         # One array is far quicker to take apart than a frame.
         return dict(zip(data.columns, data.to_numpy().T, strict=True))
-    data = data.infer_objects().reset_index(drop=True)
-    for at, dtype in enumerate(data.dtypes):
-        if dtype.kind == "b":
-            data.isetitem(at, data.iloc[:, at].map({False: "false", True: "true"}))
-    return data
+    return data.reset_index(drop=True)
 
 
 def _compressed(matrix: Any, one_row: bool) -> tuple[Any, Any, Any]:

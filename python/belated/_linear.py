@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from belated._examples import as_list, as_many
 from belated._frames.base import same_name
 from belated._native import Linear
-from belated.errors import BelatedWarning, OptionError
+from belated.errors import BelatedWarning, DataError, OptionError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -145,8 +145,22 @@ class LinearModel(Linear):
         """
         import numpy as np
 
+        from belated._arrays import require_aligned
+
+        given = [it for it in (y, weights) if isinstance(it, str)]
         many, [y, weights] = as_many(X, y, weights)
-        if delay is None and any(same_name(it, "cutoff") for it in getattr(many, "names", ())):
+        require_aligned(X, y, "y")
+        require_aligned(X, weights, "weights")
+        columns = getattr(many, "names", None)
+        names = [*(columns or ()), *getattr(getattr(X, "index", None), "names", ())]
+        for name in self._named_columns() if columns else ():
+            if not any(same_name(name, it) for it in [*names, *given]):
+                warnings.warn(f"X has no column {name!r}", BelatedWarning, stacklevel=2)
+        if isinstance(many, list) and len(many) > 1:
+            for key in {"y", "label"} & many[0].keys() - set(self._named_columns()):
+                if all(x.get(key) == label for x, label in zip(many, as_list(y), strict=False)):
+                    raise DataError(f"the examples hold their labels as {key!r}; remove that key")
+        if delay is None and any(same_name(it, "cutoff") for it in names):
             raise OptionError("X has cutoffs, which replay does not read; give each row's delay=")
         delays = np.asarray(0 if delay is None else delay).ravel()
         if delays.dtype.kind not in "iu" or not ((delays >= 0) & (delays < 2**32)).all():

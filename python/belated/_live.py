@@ -84,6 +84,8 @@ class Combiner(Reporting):
         if not len(table):
             return dict.fromkeys(counts, 0)
         outcome = self._native.run(None, table, self._call(), False, self._progress)
+        for warning in outcome.warnings():
+            warnings.warn(warning, BelatedWarning, stacklevel=2)
         changes = outcome.summary()["state"]
         return {name: changes[name] for name in counts}
 

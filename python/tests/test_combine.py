@@ -173,3 +173,25 @@ def test_the_verdict_names_every_winner_and_no_margin_of_zero(frame):
 
 def test_the_summary_fits_a_terminal(frame):
     assert max(map(len, str(belated.combine(frame, level=80)).splitlines())) <= 80
+
+
+def test_actuals_as_people_hold_them():
+    frame = pd.DataFrame({"a": [0.9, 0.8, 0.1, 0.7], "b": 0.5})
+
+    def ensemble(**given):
+        return belated.combine(frame, **given, delay=0, loss="log").forecasts.Ensemble.tolist()
+
+    expected = ensemble(y=[1, 1, None, 0])
+    assert ensemble(y=[1, 1, pd.NA, 0]) == expected
+    assert ensemble(actuals=pd.Series([True, True, None, False])) == expected
+    with pytest.raises(belated.DataError, match="another index"):
+        ensemble(actuals=pd.Series([1.0, 1, 0, 0])[::-1])
+
+
+@pytest.mark.filterwarnings("ignore::belated.BelatedWarning")
+def test_keys_are_matched_whatever_their_spelling_or_type():
+    frame = pd.DataFrame({"unique_id": [1, 1, 1, 2], "ds": [1, 2, 3, 1], "a": 1.0, "b": 5.0})
+    actuals = frame[["unique_id", "ds"]].assign(y=1.0, as_of=[2, 9, 9, 9])
+    spelled = actuals.astype({"unique_id": float}).rename(columns={"as_of": "As Of"})
+    result = belated.combine(frame, spelled.set_index("As Of"), delay=0, method="dorm+")
+    assert result.forecasts.Ensemble.tolist() == [3, 3, 1, 3]

@@ -1,6 +1,7 @@
 import copy
 import math
 import pickle
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -164,6 +165,37 @@ def test_quick_positives_do_not_outrun_the_negatives():
                 model.learn(visit, True)
     assert np.mean(predictions[:500]) == 0.5
     assert np.mean(predictions[1000:]) == pytest.approx(0.05, abs=0.02)
+
+
+def test_boxed_numbers_and_flags_are_read_as_plain_ones():
+    size, flag = [1.5, 2.0, None, 4.25] * 20, [True, False, False, None] * 20
+    y = [3.0, 1.0, 0.0, 5.0] * 20
+    expected = LinearModel().replay(pl.DataFrame({"size": size, "flag": flag}), y).tolist()
+    for given in [
+        {"size": size, "flag": flag},
+        pd.DataFrame({"size": [it and Decimal(it) for it in size], "flag": flag}),
+        pd.DataFrame({"size": [it or pd.NA for it in size], "flag": pd.Categorical(flag)}),
+        pd.DataFrame({"size": pd.Series(size).astype("Sparse"), "flag": pd.array(flag)}),
+    ]:
+        assert LinearModel().replay(given, y).tolist() == expected
+
+
+def test_a_zoned_time_is_a_category():
+    times = pd.to_datetime(["2024-01-01", "2024-01-02"] * 50).tz_localize("Europe/Berlin")
+    predictions = LinearModel().replay(pd.DataFrame({"day": times}), [0, 1] * 50)
+    assert predictions[-2:] == pytest.approx([0, 1], abs=0.1)
+
+
+def test_replay_catches_labels_that_leak_or_are_misplaced():
+    frame = pd.DataFrame({"cutoff": [1, 2, 3], "x": [1.0, 0, 1], "y": [5.0, 6, 7]})
+    with pytest.raises(belated.OptionError, match="has cutoffs"):
+        LinearModel().replay(frame.set_index("cutoff"), "y")
+    with pytest.raises(belated.DataError, match="another index"):
+        LinearModel().replay(frame[::-1], frame.y, delay=0)
+    with pytest.raises(belated.DataError, match="hold their labels"):
+        LinearModel().replay(frame.to_dict("records"), frame.y)
+    with pytest.warns(belated.BelatedWarning, match="no column 'z'"):
+        LinearModel(ignore="z").replay(frame, "y", delay=0)
 
 
 def test_numbers_may_be_categories():

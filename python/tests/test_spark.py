@@ -168,6 +168,10 @@ def test_a_state_handed_over_in_parquet(spark, tmp_path):
     assert_same(second, live.predict(arrow(late)), ["forecasts"])
     assert cells(second.state.toArrow()) == cells(entries(live.path))
 
+    actuals = on(spark, late[["unique_id", "ds", "y"]].drop_duplicates())
+    quiet = belated.spark.combine(on(spark, late).limit(0), actuals, state=second.state)
+    assert (quiet.forecasts.columns, quiet.forecasts.count()) == (second.forecasts.columns, 0)
+
 
 def test_an_executors_refusal_is_belateds_own(spark):
     frame = world(series=4)

@@ -377,6 +377,9 @@ fn the_first_rows_settle_how_a_long_file_is_spelled() {
         format!("{date}\t{date}\t{}\t{x}", at % 2)
     });
     assert!(plain == spelled);
+    let (whole, unclear) = ("1\t7\n".repeat(40_000), "1\t1.200\n".repeat(40_000));
+    let two_ways = folder.write("d.tsv", format!("y\tx\n{whole}{unclear}1\t1.234,5\n"));
+    assert!(run(&folder.job(two_ways, None)).unwrap_err().contains("--decimal"));
     let short = |text| run(&folder.job(folder.write("c.tsv", text), None)).unwrap().0;
     assert_eq!(short("y\tx\n1\t1.250\n0\t2\n1\t0,5"), short("y\tx\n1\t1250\n0\t2\n1\t0.5\n"));
 }

@@ -45,7 +45,7 @@ pub(crate) fn backtest(
     play: impl FnOnce(Job) -> Result<Vec<SeriesResult>>,
 ) -> Result<Outcome> {
     let mut forecasts = Forecasts::new(forecasts, options, workers)?;
-    let actuals = Actuals::new(&mut forecasts, actuals, options, workers)?;
+    let actuals = Actuals::new(&mut forecasts, actuals, false, options, workers)?;
     let table = &forecasts.table;
     if actuals.is_empty() {
         return Err(missing(table, options.target(), ", or give the actuals with --actuals"));

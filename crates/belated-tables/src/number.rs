@@ -1,5 +1,6 @@
 //! Columns of numbers, however they are stored or spelled.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -233,7 +234,26 @@ pub enum Content {
     Mixed(usize),
 }
 
+/// True and false, or yes and no.
+pub fn truth(cell: &str) -> Option<bool> {
+    let is = |words: [&str; 2]| words.iter().any(|word| word.eq_ignore_ascii_case(cell));
+    if is(["true", "yes"]) { Some(true) } else { is(["false", "no"]).then_some(false) }
+}
+
 impl Content {
+    /// Takes a column of [`truth`]s as 1 and 0.
+    pub(crate) fn or_truths(self, table: &Table, column: usize) -> Result<Self> {
+        if !matches!(self, Self::Other(_)) || table.value_type(column).is_nested() {
+            return Ok(self);
+        }
+        let digit = |cell: Option<&str>| match cell.unwrap_or_default() {
+            cell if is_missing(cell) => Some(f64::NAN),
+            cell => truth(cell).map(f64::from),
+        };
+        let digits: Option<Vec<f64>> = table.text(column)?.iter().map(digit).collect();
+        Ok(digits.map_or(self, |digits| Self::Numbers(Numbers::Double(with_nulls(digits)))))
+    }
+
     /// The numbers, or an error at the first cell that is not one, ending in `remedy`.
     pub fn require(self, table: &Table, column: usize, remedy: &str) -> Result<Numbers> {
         match self {
@@ -385,28 +405,31 @@ fn find_decimal(table: &Table, columns: &[usize], workers: &Workers) -> Result<O
         Ok(votes)
     })?;
     let (point, comma) = votes.iter().fold((0, 0), |(p, c), it| (p + it.point, c + it.comma));
-    let winner = if comma > point { Decimal::Comma } else { Decimal::Point };
-    if let Some(habits) = table.habits.as_ref().filter(|_| point != comma) {
-        habits.decimal.get_or_init(|| winner);
-    }
     let (any_spelled, usual) = (votes.iter().any(|it| it.any_spelled), usual_decimal(table));
     let doubt = votes.iter().find_map(|votes| match usual {
         None => votes.undecided,
         Some(Decimal::Comma) if !any_spelled => votes.maybe_grouped,
         Some(_) => None,
     });
-    match doubt {
-        Some((row, column)) if point == comma => {
-            let cell = quoted(table.text(column)?.value(row));
-            Err(table.cell_place(row, column).error(format!(
-                "{cell} may have a decimal mark or a thousands separator; \
-                 say which with --decimal , or --decimal ."
-            )))
-        }
-        _ if !any_spelled => Ok(None),
-        _ if point == comma => Ok(usual.or(Some(Decimal::Point))),
-        _ => Ok(Some(winner)),
+    if let Some((row, column)) = doubt.filter(|_| point == comma) {
+        let cell = quoted(table.text(column)?.value(row));
+        return Err(table.cell_place(row, column).error(format!(
+            "{cell} may have a decimal mark or a thousands separator; \
+             say which with --decimal , or --decimal ."
+        )));
     }
+    let found = any_spelled.then(|| match comma.cmp(&point) {
+        Ordering::Equal => usual.unwrap_or(Decimal::Point),
+        Ordering::Greater => Decimal::Comma,
+        Ordering::Less => Decimal::Point,
+    });
+    // Even a mark that was only assumed must hold for the rest of the file.
+    let has_mattered =
+        point != comma || votes.iter().any(|it| it.undecided.or(it.maybe_grouped).is_some());
+    if let Some(habits) = table.habits.as_ref().filter(|_| has_mattered) {
+        habits.decimal.get_or_init(|| found.unwrap_or(Decimal::Point));
+    }
+    Ok(found)
 }
 
 #[cfg(test)]

@@ -119,7 +119,7 @@ impl Table {
         self.columns.push(column);
     }
 
-    /// The column of this name; failing that, the one that differs only in case or outer spaces.
+    /// The column of this name; failing that, the one with the [`same_name`].
     pub fn find(&self, name: &str) -> Option<usize> {
         let exact = self.names.iter().position(|own| own == name);
         exact.or_else(|| self.names.iter().position(|own| same_name(own, name)))
@@ -155,7 +155,29 @@ impl Table {
 
     /// A column as text.
     pub fn text(&self, column: usize) -> Result<StringViewArray> {
+        // Arrow knows no zones by name, so their times are written in UTC.
+        if let DataType::Timestamp(unit, Some(zone)) = self.value_type(column)
+            && !zone.starts_with(['+', '-'])
+        {
+            let mut in_utc = self.clone();
+            in_utc.columns[column] =
+                self.cast(column, &DataType::Timestamp(*unit, Some("+00:00".into())))?;
+            return in_utc.text(column);
+        }
         Ok(self.cast(column, &DataType::Utf8View)?.as_string_view().clone())
+    }
+
+    /// A column of ids or categories as text. A whole number is spelled alike in every type, since
+    /// pandas makes floats of integers beside a null.
+    pub fn names_in(&self, column: usize) -> Result<StringViewArray> {
+        let (cells, value_type) = (self.text(column)?, self.value_type(column));
+        if !value_type.is_numeric() || value_type.is_integer() {
+            return Ok(cells);
+        }
+        fn whole(cell: &str) -> &str {
+            cell.trim_end_matches('0').strip_suffix('.').unwrap_or(cell)
+        }
+        Ok(cells.iter().map(|cell| cell.filter(|cell| *cell != "NaN").map(whole)).collect())
     }
 
     /// The type of a column's values, seen through a dictionary.
@@ -167,12 +189,16 @@ impl Table {
     }
 }
 
-/// Whether two column names agree but for letter case and surrounding spaces.
+/// Whether two column names agree but for letter case, surrounding spaces, and spaces for
+/// underscores.
 pub fn same_name(a: &str, b: &str) -> bool {
     if a.is_ascii() && b.is_ascii() {
-        return a.trim_ascii().eq_ignore_ascii_case(b.trim_ascii());
+        let (a, b) = (a.trim_ascii(), b.trim_ascii());
+        let folded = |byte: u8| if byte == b' ' { b'_' } else { byte.to_ascii_lowercase() };
+        return a.len() == b.len() && a.bytes().map(folded).eq(b.bytes().map(folded));
     }
-    let folded = |name| str::chars(name).flat_map(char::to_lowercase);
+    let joined = |letter| if letter == ' ' { '_' } else { letter };
+    let folded = |name| str::chars(name).map(joined).flat_map(char::to_lowercase);
     folded(a.trim()).eq(folded(b.trim()))
 }
 

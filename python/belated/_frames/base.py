@@ -19,7 +19,12 @@ class Roles(NamedTuple):
 
 
 def same_name(a: object, b: object) -> bool:
-    return str(a).strip().lower() == str(b).strip().lower()
+    return folded(a) == folded(b)
+
+
+def folded(name: object) -> str:
+    """What is compared of a name, as in Rust."""
+    return str(name).strip().lower().replace(" ", "_")
 
 
 class Frame(ABC):

@@ -1,12 +1,14 @@
 """numpy's arrays: as columns, as a dict of columns, and as a matrix of forecasts."""
 
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from belated._arrays import doubles
+from belated._arrays import doubles, is_absent
 from belated._frames.base import Frame, Roles
 from belated._native import Column, Table
 from belated.errors import DataError
@@ -44,6 +46,17 @@ def coded(codes: NDArray[Any], values: Column) -> Column:
     return column(codes, missing if missing.any() else None).as_codes(values)
 
 
+def boxed(codes: NDArray[Any], values: list[Any], is_key: bool) -> Column:
+    """As `coded`, of Python's objects. A key stays text, as a double might round it."""
+    flags = bool | np.bool_
+    is_number = (isinstance(it, Real | Decimal) and not isinstance(it, flags) for it in values)
+    if values and not is_key and all(is_number):
+        return column(doubles([*values, None], "values")[codes], codes < 0)
+    # Rust reads numbers and times from text, as it does in a file. Booleans are as in Arrow.
+    texts = [str(it).lower() if isinstance(it, flags) else str(it) for it in values]
+    return coded(codes, Column.texts(texts))
+
+
 def to_arrays(table: Table) -> dict[str, NDArray[Any]]:
     values = (table.values(at)[0] for at in range(len(table.names)))
     arrays = (np.array(it, dtype=object) if isinstance(it, list) else it for it in values)
@@ -55,16 +68,11 @@ def _any_column(values: NDArray[Any], is_key: bool) -> Column:
         return key_column(values) if is_key else column(values)
     if values.dtype.kind in "cmV":
         return Column.opaque(len(values))
-    # Rust reads numbers and times from text, as it does in a file.
     cells = (values.astype(str) if values.dtype.kind == "S" else values).tolist()
-    places: dict[str, int] = {}
-    codes = [
-        -1
-        if it is None or (isinstance(it, float) and it != it)
-        else places.setdefault(str(it), len(places))
-        for it in cells
-    ]
-    return coded(np.array(codes, dtype=np.int64), Column.texts(list(places)))
+    distinct = {str(it): it for it in cells if not is_absent(it)}
+    places = {text: place for place, text in enumerate(distinct)}
+    codes = [-1 if is_absent(it) else places[str(it)] for it in cells]
+    return boxed(np.array(codes, dtype=np.int64), list(distinct.values()), is_key)
 
 
 class DictFrame(Frame):

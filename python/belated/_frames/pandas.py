@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from belated._frames import numpy as arrays
-from belated._frames.base import Frame, Roles, same_name
+from belated._frames.base import Frame, Roles, folded, same_name
 from belated._native import Column, Table
 
 
@@ -19,11 +19,11 @@ class PandasFrame(Frame):
             data.to_frame(roles.target) if isinstance(data, pd.Series) else data.copy(deep=False)
         )
         self._levels = _key_levels(self._data, roles)
-        keys = {key.strip().lower() for key in roles.keys}
+        keys = {folded(key) for key in roles.keys}
         self.table = Table(
             name,
             [
-                (str(label), _column(values, str(label).strip().lower() in keys))
+                (str(label), _column(values, folded(label) in keys))
                 for label, values in (*self._data.items(), *self._levels)
             ],
         )
@@ -86,19 +86,18 @@ def _column(values: Any, is_key: bool) -> Column:
 
         return Table.from_arrow("", pa.table([pa.array(array)], names=[""])).columns()[0][1]
     if isinstance(dtype, pd.CategoricalDtype):
-        return arrays.coded(array.codes, _column(dtype.categories, is_key=False))
+        return arrays.coded(array.codes, _column(dtype.categories, is_key))
     if isinstance(dtype, pd.PeriodDtype):
         return arrays.times(array.to_timestamp().to_numpy())
     if isinstance(dtype, pd.DatetimeTZDtype) and (zone := _zone_name(dtype.tz)):
         return arrays.times(array.tz_convert(None).to_numpy(), zone)
     if isinstance(array, pd.arrays.IntegerArray | pd.arrays.FloatingArray):
         return arrays.column(array.to_numpy(dtype.numpy_dtype, na_value=0), array.isna())
-    # Rust reads numbers and times from text, as it does in a file.
     try:
         codes, distinct = pd.factorize(values)
     except TypeError:
         return Column.opaque(len(values))
-    return arrays.coded(codes, Column.texts([str(it) for it in distinct.tolist()]))
+    return arrays.boxed(codes, distinct.tolist(), is_key)
 
 
 def _zone_name(zone: Any) -> str | None:

@@ -43,7 +43,11 @@ def run(
     totals = _keep(_by_batch(_where(played, "name", ["account", "error"]), steps.add_up))
     summary, text = pickle.loads(_collect(totals, "summary")[0].data)
     whole = played.union(totals)
-    return Result({name: _open(whole, name, it) for name, it in results.items()}, summary, text)
+    opened = {name: _open(whole, name, it) for name, it in results.items()}
+    # A day's frame that had no rows comes back like any other.
+    if "added" in opened and (empty := given["forecasts"]) is not None:
+        opened["forecasts"] = empty.limit(0).crossJoin(opened["added"])
+    return Result(opened, summary, text)
 
 
 def _measure(

@@ -138,6 +138,7 @@ class Steps:
         added, given = results.pop("added"), tables.get("forecasts")
         if given is None:
             results.pop("weights", None)
+            results["added"] = added
         else:
             results["forecasts"] = pa.table(
                 [*given.columns, *added.columns], [*given.column_names, *added.column_names]

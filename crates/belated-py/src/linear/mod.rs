@@ -302,6 +302,11 @@ impl Linear {
         Ok(())
     }
 
+    /// Those of `ignore` and `categorical`.
+    fn _named_columns(&self) -> Vec<String> {
+        [&self.stream.columns.ignore[..], &self.stream.columns.categorical].concat()
+    }
+
     fn _score(&self) -> (u64, f64, Option<f64>, Option<f64>) {
         let score = self.stream.model().score();
         (score.labels, score.weight, score.loss, score.base_loss)

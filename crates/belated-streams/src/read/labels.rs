@@ -10,7 +10,7 @@ use belated_tables::{Error, Result, Table};
 
 use super::chunks::Chunks;
 use super::columns::lacks;
-use super::rows::{cell_texts, read_labels};
+use super::rows::read_labels;
 use super::times::read_sparse_times;
 use super::{Columns, Spelling};
 use crate::join::{LONG_ID, MAX_ID};
@@ -127,7 +127,7 @@ impl LateLabels {
 impl RowReader {
     fn read(&mut self, table: &mut Table, shift: u64, out: &mut VecDeque<Late>) -> Result<()> {
         let (id, target) = (self.columns.id(table)?, self.columns.target(table)?);
-        let ids = cell_texts(table, id)?;
+        let ids = table.names_in(id)?;
         let labels = read_labels(table, target, self.spelling.decimal)?;
         let mut times = None;
         if self.columns.time(table).is_none() {

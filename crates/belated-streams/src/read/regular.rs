@@ -10,13 +10,16 @@ use std::sync::Arc;
 use arrow_array::builder::StringViewBuilder;
 use arrow_array::{ArrayRef, Float64Array, NullArray};
 use belated::linear::{Feature, Name};
-use belated_tables::number::{Decimal, is_missing};
+use belated_tables::number::{Decimal, is_missing, truth};
 use belated_tables::{Result, Table};
 use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x16};
 
-use super::rows::{Hashed, truth};
+use super::rows::Hashed;
 use super::text::short_decimal;
 use super::{Columns, Kind};
+
+/// Stands for a decimal mark that no cell has shown yet. No text has this byte.
+const UNSETTLED: u8 = 0xff;
 
 #[derive(Clone, Copy)]
 enum Role {
@@ -80,8 +83,7 @@ impl Layout {
         for (column, role) in others {
             column.into_iter().for_each(|column| roles[column] = role);
         }
-        let is_comma = decimal.map_or(delimiter == b';', |it| it == Decimal::Comma);
-        let mark = if is_comma { b',' } else { b'.' };
+        let mark = decimal.map_or(UNSETTLED, |it| if it == Decimal::Comma { b',' } else { b'.' });
         Ok(Self { delimiter, mark, roles, names: table.names.clone(), titles })
     }
 
@@ -185,7 +187,7 @@ impl Layout {
             Some((number, length)) if length == cell.len() => Some(number),
             _ if is_missing(cell) => Some(f64::NAN),
             _ if self.mark == b'.' => fast_float2::parse(cell).ok(),
-            _ if cell.contains('.') => None,
+            _ if cell.contains('.') || self.mark == UNSETTLED && cell.contains(',') => None,
             _ => fast_float2::parse(cell.replace(',', ".")).ok(),
         }
     }

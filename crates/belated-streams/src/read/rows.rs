@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow_array::{Array, StringViewArray};
 use arrow_schema::DataType;
 use belated::linear::{Encoder, Feature, Name};
-use belated_tables::number::{Decimal, Numbers, is_missing, read_numbers};
+use belated_tables::number::{Decimal, Numbers, is_missing, read_numbers, truth};
 use belated_tables::{Result, Table};
 
 use super::chunks::one_thread;
@@ -15,22 +15,6 @@ use crate::Example;
 
 /// How many cells are hashed at a time, column by column. They fit the nearest cache.
 const TILE: usize = 2048;
-
-/// A column as text. Whole floats lose their `.0`: pandas gives it to integers beside a null.
-pub(super) fn cell_texts(table: &Table, column: usize) -> Result<StringViewArray> {
-    let cells = table.text(column)?;
-    if !table.value_type(column).is_floating() {
-        return Ok(cells);
-    }
-    let cells = cells.iter().map(|cell| cell.filter(|cell| *cell != "NaN"));
-    Ok(cells.map(|cell| cell.map(|cell| cell.strip_suffix(".0").unwrap_or(cell))).collect())
-}
-
-/// True and false, or yes and no.
-pub(super) fn truth(cell: &str) -> Option<bool> {
-    let is = |words: [&str; 2]| words.iter().any(|word| word.eq_ignore_ascii_case(cell));
-    if is(["true", "yes"]) { Some(true) } else { is(["false", "no"]).then_some(false) }
-}
 
 /// Spells a column of [`truth`]s as 1 and 0.
 fn booleans_to_numbers(table: &mut Table, column: usize) -> Result<()> {
@@ -113,16 +97,18 @@ impl Rows {
         let mut features = Vec::new();
         for &(column, kind) in &kinds {
             let cells = match kind {
-                Kind::Number => numbers("mend it, or name the column in --categorical")?,
+                Kind::Number => {
+                    numbers("mend it, give --decimal, or name the column in --categorical")?
+                }
                 Kind::Category => None,
             };
             let cells = match cells {
                 Some(numbers) => Cells::Numbers(numbers),
-                None => Cells::Categories(cell_texts(table, column)?),
+                None => Cells::Categories(table.names_in(column)?),
             };
             features.push((column, Name::new(table.names[column].as_bytes()), cells));
         }
-        let ids = id.map(|column| cell_texts(table, column)).transpose()?;
+        let ids = id.map(|column| table.names_in(column)).transpose()?;
         columns.kinds.extend(kinds.iter().map(|&(at, kind)| (table.names[at].clone(), kind)));
         let titles = kinds.iter().map(|&(column, _)| table.names[column].clone()).collect();
         let hashed = Hashed { titles, features: Vec::new(), rows: 0..0 };

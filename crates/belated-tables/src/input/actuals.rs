@@ -60,10 +60,12 @@ struct Source {
 }
 
 impl Actuals {
-    /// Checks the actuals, and adds any series that only they have to `forecasts`.
+    /// Checks the actuals, and adds any series that only they have to `forecasts`. A state that
+    /// `has_vintages` counts as a table of dated ones.
     pub fn new(
         forecasts: &mut Forecasts,
         table: Option<Table>,
+        has_vintages: bool,
         options: &Options,
         workers: &Workers,
     ) -> Result<Self> {
@@ -81,7 +83,8 @@ impl Actuals {
         // Undated actuals are final values, which nobody had while the dated ones were current.
         let is_dated =
             |source: &Option<Source>| source.as_ref().map(|source| source.as_of.is_some());
-        let ignores_inline = is_dated(&inline) == Some(false) && is_dated(&separate) == Some(true);
+        let ignores_inline =
+            is_dated(&inline) == Some(false) && (has_vintages || is_dated(&separate) == Some(true));
         if let (Some(source), Some(column)) = (&inline, forecasts.layout.as_of) {
             require_filled(&source.table, column, |row| !source.values.get(row).is_nan())?;
         }
@@ -197,7 +200,11 @@ impl Source {
         layout.as_of.map(|at| clear_missing(&mut table, at)).transpose()?;
         let content =
             read_numbers(&mut table, &[column], options.decimal_mark()?, workers)?.remove(0);
-        let values = content.require(&table, column, "correct or empty the cell")?;
+        let values = content.or_truths(&table, column)?.require(
+            &table,
+            column,
+            "correct or empty the cell",
+        )?;
 
         let Some(time) = layout.time.filter(|_| forecasts.layout.time.is_some()) else {
             check_matching_rows(&table, &layout, forecasts, options)?;

@@ -8,7 +8,7 @@ use super::layout::{Layout, clear_missing, missing, require_clock, require_fille
 use super::models::Models;
 use super::series::{Groups, SeriesIds, spans};
 use crate::error::quoted;
-use crate::number::{Numbers, read_numbers};
+use crate::number::{Content, Numbers, read_numbers};
 use crate::time::{Clock, HOUR, Times, parse_time, read_times};
 use crate::{Error, Options, Result, Table, Workers};
 
@@ -56,7 +56,10 @@ impl Forecasts {
             read_numbers(&mut table, &numeric, options.decimal_mark()?, workers)?.into_iter();
         let mut take = |role: Option<usize>| {
             let found = role.and_then(|at| Some((at, contents.next()?)));
-            found.map(|(at, content)| content.require(&table, at, "correct the cell")).transpose()
+            let read = |(at, content): (usize, Content)| {
+                content.or_truths(&table, at)?.require(&table, at, "correct the cell")
+            };
+            found.map(read).transpose()
         };
         let (actuals, levels, row_weights) = (take(roles[0])?, take(roles[1])?, take(roles[2])?);
         let models = Models::new(&table, &layout, options, candidates.into_iter().zip(contents))?;
@@ -244,11 +247,14 @@ fn single_cutoff(text: &str, format: Option<&str>, targets: &Times) -> Result<i6
     let clock = targets.clock();
     match parse_time("--cutoff", text, format)? {
         (own, time) if own == clock => Ok(time),
-        _ => Err(Error::Usage(format!(
+        (own, time) => Err(Error::Usage(format!(
             "--cutoff is {}, but the target times are {}; write it like {}",
             quoted(text),
             clock.describe(),
-            clock.show(targets.values.first().copied().unwrap_or(0))
+            clock.show(match targets.values.first() {
+                Some(&first) if own == Clock::Count || clock == Clock::Count => first,
+                _ => time,
+            })
         ))),
     }
 }

@@ -88,8 +88,7 @@ impl Layout {
 
 /// The one column of this name, whatever its letter case, or with spaces for its underscores.
 fn find(table: &Table, name: &str) -> Result<Option<usize>> {
-    let in_words = || table.find(&name.replace('_', " "));
-    let Some(found) = table.find(name).or_else(in_words) else { return Ok(None) };
+    let Some(found) = table.find(name) else { return Ok(None) };
     let is_twin = |other: &String| {
         if table.names[found] == name { other == name } else { same_name(other, name) }
     };

@@ -115,7 +115,12 @@ impl Models {
     pub(crate) fn follow(&mut self, known: &[String]) {
         let names = std::mem::replace(&mut self.names, known.to_vec());
         let mut own: BTreeMap<_, _> = names.into_iter().zip(self.columns.drain(..)).collect();
-        self.columns.extend(known.iter().map(|name| own.remove(name).unwrap_or_default()));
+        let exact: Vec<_> = known.iter().map(|name| own.remove(name)).collect();
+        for (name, exact) in known.iter().zip(exact) {
+            let respelled =
+                || Some(own.extract_if(.., |other, _| same_name(name, other)).next()?.1);
+            self.columns.push(exact.or_else(respelled).unwrap_or_default());
+        }
         for (name, columns) in own {
             self.names.push(name);
             self.columns.push(columns);

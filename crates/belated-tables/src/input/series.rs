@@ -117,7 +117,8 @@ impl SeriesIds {
                 &table.name,
                 names.zip(take_arrays(&slices, &firsts, None).map_err(failed)?),
             );
-            let texts = (0..columns.len()).map(|at| part.text(at)).collect::<Result<Vec<_>>>()?;
+            let texts =
+                (0..columns.len()).map(|at| part.names_in(at)).collect::<Result<Vec<_>>>()?;
             let (mut own, mut key) = (Self::default(), String::new());
             let stretches = Vec::from_iter(runs.iter().enumerate().map(|(index, run)| {
                 key.clear();

@@ -38,6 +38,8 @@ pub struct Outcome {
     pub summary: Summary,
     /// Each model's weights and then the corrections, if they were kept.
     weights: Vec<ArrayRef>,
+    /// A live job's table of forecasts, if it had no rows.
+    pub(crate) header: Option<Table>,
 }
 
 impl Outcome {
@@ -68,12 +70,13 @@ impl Outcome {
             best_mixes: Vec::new(),
             summary,
             weights,
+            header: None,
         }
     }
 
     /// The input with the combined forecast added.
     pub fn table(&self) -> Table {
-        let mut table = self.forecasts.table.clone();
+        let mut table = self.header.as_ref().unwrap_or(&self.forecasts.table).clone();
         self.added
             .names
             .iter()

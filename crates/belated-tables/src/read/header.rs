@@ -15,13 +15,25 @@ pub(super) fn has_landmark(row: &[String], landmarks: &[String]) -> bool {
 pub(super) fn find_header(name: &str, head: &[Vec<String>], landmarks: &[String]) -> Result<usize> {
     let filled = |row: &[String]| row.iter().filter(|cell| !cell.trim().is_empty()).count();
     let found = |row: &[String]| landmarks.chunks(1).filter(|one| has_landmark(row, one)).count();
-    let has_number = |row: &[String]| row.iter().any(|cell| Decimal::Point.parse(cell).is_some());
-    let header = match head.iter().rev().max_by_key(|row| found(row)).filter(|row| found(row) > 0) {
-        // That row may be data, such as the country ID or the flag Y, under a header as wide.
-        Some(best) => head.iter().position(|row| {
-            let is_likely = found(row) > 0 || has_number(best) && !has_number(row);
-            row == best || is_likely && filled(row) + 1 >= filled(best) && width(row) >= width(best)
-        }),
+    let numbers = |row: &[String]| {
+        Vec::from_iter(row.iter().map(|cell| Decimal::Point.parse(cell).is_some()))
+    };
+    // A row that spells a role may be data, such as the country ID or the flag Y.
+    let is_data = |at: usize| {
+        let own = numbers(&head[at]);
+        let is_alike = |other: usize| head.get(other).is_some_and(|row| numbers(row) == own);
+        own.contains(&true) && (is_alike(at + 1) || is_alike(at.wrapping_sub(1)))
+    };
+    let best = (0..head.len()).rev().max_by_key(|&at| found(&head[at]));
+    let header = match best.filter(|&at| found(&head[at]) > 0) {
+        Some(best) if is_data(best) => {
+            let is_as_full = |row: &Vec<String>| {
+                filled(row) + 1 >= filled(&head[best]) && width(row) >= width(&head[best])
+            };
+            let full = || (0..=best).filter(|&at| is_as_full(&head[at]));
+            full().find(|&at| found(&head[at]) > 0 && !is_data(at)).or_else(|| full().next())
+        }
+        Some(best) => Some(best),
         None => {
             let fullest = head.iter().map(|row| filled(row)).max().unwrap_or(0);
             head.iter().position(|row| 2 * filled(row) > fullest)
@@ -47,7 +59,9 @@ mod tests {
     fn neither_a_title_nor_data_that_spells_a_role_is_the_header() {
         for (text, expected) in [
             ("y,country,member,x 1,US,N,1 1,ID,Y,3", 0),
-            (",y,country,member 0,1,ID,Y", 0),
+            (",y,country,member 0,1,ID,Y 1,0,US,N", 0),
+            ("id,export id,y a,1", 1),
+            ("sales,forecasts,other y,2023,2024 1,2,3", 1),
             ("country,member,x US,N,1 DE,Y,3", 0),
             ("id,17 id,y,x 1,2,3", 1),
             ("key,actual,model id,y,x 1,2,3", 1),

@@ -15,7 +15,7 @@ use crate::driver::{Job, SeriesResult, Shared};
 use crate::input::{Actuals, Forecasts, Layout, Models, missing};
 use crate::outcome::{counted, grouped, names};
 use crate::time::read_times;
-use crate::{Options, Outcome, Plan, Result, Table, Workers};
+use crate::{AS_OF, Options, Outcome, Plan, Result, Table, Workers};
 
 /// What a job did to a state.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,6 +80,8 @@ impl Display for Changes {
 pub(crate) struct Live<'a> {
     pub(super) store: &'a Store,
     pub(super) delay: Option<u32>,
+    /// Whether the job has forecasts, and all were issued before.
+    pub(super) is_repeat: bool,
     unplayed: Vec<Option<Vec<u32>>>,
     changes: Mutex<Changes>,
 }
@@ -111,11 +113,14 @@ pub(super) fn run(
     workers: &Workers,
 ) -> Result<Outcome> {
     let is_report = batch.is_empty();
-    // A day on which a file has only its header is a day without that file.
-    for table in [&mut batch.forecasts, &mut batch.actuals] {
-        table.take_if(|it| it.rows() == 0);
-    }
-    run_with(store, given, batch, is_report, workers, |job| job.run())
+    // A day on which a file has only its header is a day without that file, except that the header
+    // still tells of the output's columns, and of vintages to come.
+    let header = batch.forecasts.take_if(|it| it.rows() == 0);
+    let has_forecasts = batch.forecasts.is_some();
+    batch.actuals.take_if(|it| it.rows() == 0 && !(has_forecasts && it.find(AS_OF).is_some()));
+    let mut outcome = run_with(store, given, batch, is_report, workers, |job| job.run())?;
+    outcome.header = header;
+    Ok(outcome)
 }
 
 /// As [`run`], leaving the rounds to `play`.
@@ -156,6 +161,13 @@ pub(super) fn run_with(
     let rows = forecasts.table.rows();
     let keyed = actuals.as_ref().filter(|_| rows == 0).unwrap_or(&forecasts.table);
     settings.check_keys(keyed, &ids, clock, state)?;
+    // Actuals without ids are those of the job's one series only if the state has no other.
+    if let Some(table) = actuals.as_ref().filter(|_| rows > 0 && forecasts.series.len() == 1)
+        && Layout::of_actuals(table, &options)?.ids.len() < ids.len()
+        && store.series()?.iter().any(|key| key != forecasts.series.key(0))
+    {
+        settings.check_keys(table, &[], clock, state)?;
+    }
     let (columns, known) = (forecasts.models.names.clone(), settings.models.len());
     settings.admit(&mut forecasts, &options, state)?;
     if is_report {
@@ -164,13 +176,21 @@ pub(super) fn run_with(
         }
     }
 
-    let actuals = Actuals::new(&mut forecasts, actuals, &options, workers)?;
+    let had_vintages = settings.has_vintages;
+    let own = actuals.as_ref().map(|table| table.find(AS_OF).is_some());
+    settings.has_vintages = had_vintages.or(own).or(forecasts.layout.target.map(|_| false));
+    let has_vintages = settings.has_vintages == Some(true);
+    let actuals = Actuals::new(&mut forecasts, actuals, has_vintages, &options, workers)?;
     let plan = Plan::new(&options, &forecasts, true)?;
     let (sink, absent) = prepare(&options, &forecasts, &actuals, &plan, workers)?;
     let triage =
         Triage { store, settings: &settings, options: &options, plan: &plan, sink: &sink, reissue };
     let unplayed = triage.run(&mut forecasts, workers)?;
-    let live = Live { store, delay: options.delay, unplayed, changes: Mutex::default() };
+    let is_done = |(series, left): (usize, &Option<Vec<u32>>)| {
+        left.as_deref().unwrap_or(forecasts.rows(series)).is_empty()
+    };
+    let is_repeat = rows > 0 && !unplayed.is_empty() && unplayed.iter().enumerate().all(is_done);
+    let live = Live { store, delay: options.delay, is_repeat, unplayed, changes: Mutex::default() };
     let job = Job {
         forecasts: &forecasts,
         actuals: &actuals,
@@ -193,6 +213,9 @@ pub(super) fn run_with(
     if changes.issued + changes.reissued > 0 || saved.is_none() {
         settings.remember(&kept);
         settings.save(store)?;
+    } else if let Some(mut saved) = saved.filter(|_| settings.has_vintages != had_vintages) {
+        saved.has_vintages = settings.has_vintages;
+        saved.save(store)?;
     }
 
     let mut outcome = Outcome::new(&options, forecasts, actuals, plan, series, sink, absent);

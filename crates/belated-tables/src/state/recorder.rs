@@ -11,7 +11,7 @@ use super::job::{Changes, Live};
 use super::journal::{Issue, Round, filed_under};
 use super::store::Kind;
 use super::triage::{describe, refuse_leap};
-use super::vintages::receive;
+use super::vintages::{Replaced, receive};
 use crate::Result;
 use crate::driver::{Inbox, Job, Series, partial_forecasts};
 use crate::input::Actual;
@@ -26,6 +26,7 @@ pub(super) struct Head {
     /// Under `--delay`, its last targets.
     recent: VecDeque<i64>,
     pub archive: Archive,
+    replaced: Replaced,
 }
 
 impl Head {
@@ -83,8 +84,8 @@ impl<'a> Recorder<'a> {
         }
         head.archive.open(store, key, &mut series, first.unwrap_or(i64::MAX))?;
         let (cutoff, repeated) = (series.cutoff(), forecasts.rows(number).len() - rows.len());
-        let is_repeated = repeated > 0 && rows.is_empty();
-        let receipt = receive(&mut series.inbox, given, cutoff, is_repeated).map_err(|[given, saved]| {
+        let is_repeated = live.is_repeat || repeated > 0 && rows.is_empty();
+        let receipt = receive(&mut series.inbox, &mut head.replaced, given, cutoff, is_repeated).map_err(|[given, saved]| {
             let show = |time| forecasts.targets.clock().show(time);
             actuals.place_of(forecasts, number, plan.lag, given).error(format!(
                 "{} is a different actual from the {} in {} for {} as of {}; give a revision a later as_of",

@@ -9,12 +9,13 @@ use crate::error::quoted;
 use crate::input::{Forecasts, missing};
 use crate::plan::{DEFAULT_WAIT, DEFAULT_WINDOW};
 use crate::time::Clock;
-use crate::{Error, Options, Result};
+use crate::{Error, Options, Result, same_name};
 
-/// Options that are never saved.
-const PER_JOB: [&str; 5] = ["cutoff", "against", "best_mix", "keep_weights", "threads"];
+/// Options that are never saved. One day's decimal comma would multiply another's 1.125 by 1,000.
+const PER_JOB: [&str; 7] =
+    ["cutoff", "against", "best_mix", "keep_weights", "threads", "decimal", "delimiter"];
 /// Options that are saved, but which a later job may replace. All others are fixed.
-const LOOSE: [&str; 6] = ["models", "name", "date_format", "decimal", "delimiter", "sheet"];
+const LOOSE: [&str; 4] = ["models", "name", "date_format", "sheet"];
 /// The options that actuals alone fix, before the first forecast.
 const OF_ACTUALS: [&str; 3] = ["lag", "id_col", "target_col"];
 
@@ -32,6 +33,8 @@ pub(super) struct Settings {
     pub models: Vec<String>,
     /// No issue is filed under a later time.
     pub latest: Option<i64>,
+    /// Whether the first table of actuals was one of its own with `as_of`.
+    pub has_vintages: Option<bool>,
 }
 
 /// What the forecasts of a state consist of.
@@ -44,7 +47,15 @@ pub(super) struct Shape {
 
 impl Settings {
     pub fn new(clock: Clock, ids: Vec<String>) -> Self {
-        Self { options: "{}".into(), clock, ids, shape: None, models: Vec::new(), latest: None }
+        Self {
+            options: "{}".into(),
+            clock,
+            ids,
+            shape: None,
+            models: Vec::new(),
+            latest: None,
+            has_vintages: None,
+        }
     }
 
     pub fn load(store: &Store) -> Result<Option<Self>> {
@@ -84,9 +95,10 @@ impl Settings {
                     || format!("without --{}", name.replace('_', "-")),
                     |flag| format!("with {flag}"),
                 );
+                let rename = if name.ends_with("_col") { " and rename the column" } else { "" };
                 return Err(Error::State(format!(
-                    "{state} was made {had}, which conflicts with {}; leave that option out, or \
-                     start a new state",
+                    "{state} was made {had}, which conflicts with {}; leave that option \
+                     out{rename}, or start a new state",
                     flag(&name, &value).unwrap_or_default()
                 )));
             }
@@ -127,6 +139,14 @@ impl Settings {
                 )));
             }
         }
+        // A model that was chosen by name has been checked already.
+        let is_known = |name: &&String| self.models.iter().any(|model| same_name(model, name));
+        let as_text = models.carried.iter().find(is_known).filter(|_| options.models.is_empty());
+        if let Some(at) = as_text.and_then(|name| table.find(name)) {
+            let problem =
+                format!("has no numbers, but is a model in {state}; correct or empty its cells");
+            return Err(table.column_place(at).error(problem));
+        }
         models.percents = self.shape.as_ref().map(|it| it.percents.clone()).unwrap_or_default();
         models.follow(&self.models);
         self.models.clone_from(&models.names);
@@ -147,7 +167,9 @@ impl Settings {
                 "has {own} as target times, but {state} has {saved}; write them in the same way"
             )
         } else if ids.len() < self.ids.len() {
-            format!("has no column {}, by which {state} knows its series", quoted(&self.ids[0]))
+            let lacking = self.ids.iter().find(|id| table.find(id).is_none());
+            let lacking = quoted(lacking.unwrap_or(&self.ids[0]));
+            format!("has no column {lacking}, by which {state} knows its series")
         } else if ids.len() > self.ids.len() {
             format!("has ids in {}, but {state} holds one series without an id", quoted(&ids[0]))
         } else {

@@ -57,6 +57,7 @@ impl Triage<'_> {
         workers: &Workers,
     ) -> Result<Vec<Option<Vec<u32>>>> {
         let Some(latest) = self.settings.latest else { return Ok(Vec::new()) };
+        self.refuse_future(forecasts, latest)?;
         let mut learned = Vec::new();
         if self.plan.is_pooled && !self.plan.is_one_step {
             for pool in 0..forecasts.pools.as_ref().map_or(1, |(_, names)| names.len()) {
@@ -94,6 +95,31 @@ impl Triage<'_> {
             forecasts.cutoffs = cutoffs.into();
         }
         Ok(all.into_iter().map(|sorted| sorted.unplayed).collect())
+    }
+
+    /// Refuses a leap from the past into the future, which is a mistyped year even where the targets
+    /// have it too. A pause, however long, ends by today.
+    fn refuse_future(&self, forecasts: &Forecasts, latest: i64) -> Result<()> {
+        let (clock, now) = (forecasts.targets.clock(), jiff::Timestamp::now().as_microsecond());
+        if clock == Clock::Count || self.plan.is_one_step || latest > now {
+            return Ok(());
+        }
+        for series in 0..forecasts.series.len() {
+            let Some(&row) = forecasts.rows(series).last() else { continue };
+            let (cutoff, target) =
+                (forecasts.cutoffs[row as usize], forecasts.targets.values[row as usize]);
+            if cutoff > now + 31 * DAY && (cutoff - latest) / LEAP > target - cutoff {
+                let place = forecasts.table.place().row(forecasts.table.row_number(row as usize));
+                return Err(place.error(format!(
+                    "{} is dated in the future, and {} would then refuse every earlier cutoff; \
+                     correct the date. The latest cutoff is {}",
+                    describe(forecasts, self.plan, series, row),
+                    self.store.name,
+                    clock.show(latest),
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn sort(

@@ -1,7 +1,14 @@
 //! How a job's actuals join those that a series already has.
 
+use std::collections::VecDeque;
+
 use crate::driver::Inbox;
 use crate::input::Actual;
+
+/// The latest targets and values that were corrected before any cutoff had seen them. They are no
+/// versions, but a repeated job must not bring them back.
+pub(super) type Replaced = VecDeque<(i64, f64)>;
+const MAX_REPLACED: usize = 1000;
 
 /// What a job's actuals brought to one series.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,6 +26,7 @@ pub(super) struct Receipt {
 /// Fails with a given actual and the saved one that it contradicts.
 pub(super) fn receive(
     inbox: &mut Inbox,
+    replaced: &mut Replaced,
     given: Vec<Actual>,
     cutoff: Option<i64>,
     is_repeated: bool,
@@ -36,7 +44,8 @@ pub(super) fn receive(
             let mut undated = own.iter().filter(|it| !it.is_dated());
             if own.last().is_some_and(is_same)
                 || undated.next_back().is_some_and(is_same)
-                || is_repeated && undated.any(is_same)
+                || is_repeated
+                    && (undated.any(is_same) || replaced.contains(&(actual.target, actual.value)))
             {
                 continue;
             }
@@ -45,6 +54,7 @@ pub(super) fn receive(
                 Some(last) if last.is_dated() => actual.as_of = last.as_of + 1,
                 // No forecast has seen that one, and none ever would.
                 Some(last) => {
+                    replaced.push_back((last.target, last.value));
                     (last.value, is_replaced, receipt.is_news) = (actual.value, true, true);
                     receipt.revisions += 1;
                     continue;
@@ -68,6 +78,7 @@ pub(super) fn receive(
         versions.insert(start + at, actual);
     }
     versions.extend(saved);
+    replaced.drain(..replaced.len().saturating_sub(MAX_REPLACED));
     let key = |actual: &Actual| (actual.target, actual.as_of);
     if is_replaced {
         for queued in queue.iter_mut() {

@@ -39,7 +39,7 @@ impl Lag {
         lag.ok_or_else(|| {
             let wanted = match clock {
                 Clock::Count => "a whole number, such as 2",
-                _ => "a length with a unit, such as 6h, 2d, 1w or 1mo",
+                _ => "a length with a unit, and not negative, such as 6h, 2d, 1w or 1mo",
             };
             let (text, times) = (quoted(text), clock.describe());
             Error::Usage(format!(

@@ -66,10 +66,10 @@ fn a_mistyped_cutoff_cannot_bar_later_jobs() {
     run(live, &format!("{HEADER}s,300,301,1,1\n"), "").unwrap();
 
     let live = &mut Combiner::in_memory(Options::default()).unwrap();
-    let march = |cutoff| format!("{HEADER}s,{cutoff},2026-03-01,1,1\n");
-    run(live, &march("2026-02-28"), "").unwrap();
-    assert_refused(live, &["long after"], |live| run(live, &march("2027-03-20"), ""));
-    run(live, &march("2026-03-20"), "").unwrap();
+    let march = |cutoff| format!("{HEADER}s,{cutoff},2021-03-01,1,1\n");
+    run(live, &march("2021-02-28"), "").unwrap();
+    assert_refused(live, &["long after"], |live| run(live, &march("2022-03-20"), ""));
+    run(live, &march("2021-03-20"), "").unwrap();
 }
 
 #[test]
@@ -187,4 +187,65 @@ fn a_series_may_not_start_before_what_its_pool_has_learned() {
     let words = ["\"t\"", "dated before 2", "shared weights"];
     assert_refused(live, &words, |live| run(live, &format!("{HEADER}t,1,2,1,3\n"), ""));
     run(live, &format!("{HEADER}t,2,3,1,3\n"), "").unwrap();
+}
+
+#[test]
+fn slips_in_a_later_job_are_refused() {
+    let live = &mut started(Options::default());
+    let text = format!("{HEADER}s,4,5,2 MW,3\n");
+    assert_refused(live, &["column \"a\": has no numbers"], |live| run(live, &text, ""));
+    let other = format!("{HEADER}t,4,5,2,3\n");
+    assert_refused(live, &["no column \"unique_id\""], |live| {
+        run(live, &other, "site,ds,y\ns,3,1\n")
+    });
+
+    let live = &mut Combiner::in_memory(Options::default()).unwrap();
+    run(live, &format!("{HEADER}s,2001-03-04,2001-03-05,1,3\n"), "").unwrap();
+    for series in ["s", "new"] {
+        let mistyped = format!("{HEADER}{series},2901-03-05,2901-03-06,1,3\n");
+        assert_refused(live, &["in the future"], |live| run(live, &mistyped, ""));
+    }
+    run(live, &format!("{HEADER}s,2021-03-05,2021-03-06,1,3\n"), "").unwrap();
+}
+
+#[test]
+fn a_repeat_undoes_no_correction() {
+    for (series, target) in [("other", 1), ("s", 9)] {
+        let live = &mut started(Options::default());
+        let forecasts = format!("{HEADER}{series},4,5,2,3\n");
+        let actuals = |value| format!("unique_id,ds,y\ns,{target},{value}\n");
+        run(live, &forecasts, &actuals(1.5)).unwrap();
+        run(live, "", &actuals(7.0)).unwrap();
+        let corrected = live.to_bytes().unwrap();
+        run(live, &forecasts, &actuals(1.5)).unwrap();
+        assert!(live.to_bytes().unwrap() == corrected, "{series}");
+    }
+}
+
+#[test]
+fn a_state_of_vintages_uses_no_final_value() {
+    let forecasts = "cutoff,ds,y,a,b\n1,2,20,10,20\n2,3,20,10,20\n";
+    for (before, beside) in [("ds,as_of,y\n1,1,20\n", ""), ("", "ds,as_of,y\n")] {
+        let live = &mut Combiner::in_memory(method(Method::DormPlus)).unwrap();
+        if !before.is_empty() {
+            run(live, "", before).unwrap();
+        }
+        let outcome = run(live, forecasts, beside).unwrap();
+        assert_eq!(column(&outcome.added, "Ensemble"), [15.0, 15.0]);
+    }
+}
+
+#[test]
+fn a_day_is_read_by_its_own_spelling() {
+    let options = Options { decimal: Some(",".into()), ..method(Method::DormPlus) };
+    let entries =
+        started(Options { decimal: None, ..options.clone() }).entries(&Kind::ALL).unwrap();
+    let live = &mut Combiner::from_entries(&entries, options).unwrap();
+    run(live, &format!("{HEADER}s,3,4,1,2\n"), "").unwrap();
+    let live = &mut Combiner::from_entries(&live.entries(&Kind::ALL).unwrap(), Options::default())
+        .unwrap();
+    let outcome = run(live, "unique_id,cutoff,ds,A,b\ns,3,5,1.125,9\n", "").unwrap();
+    assert_eq!(column(&outcome.added, "Ensemble"), [1.125]);
+    let empty = run(live, HEADER, "").unwrap().table();
+    assert_eq!(empty.names, ["unique_id", "cutoff", "ds", "a", "b", "Ensemble"]);
 }

@@ -79,13 +79,15 @@ fn a_changed_value_is_a_revision_that_counts_once() {
 }
 
 #[test]
-fn a_value_corrected_before_any_forecast_saw_it_leaves_no_trace() {
+fn a_value_corrected_before_any_forecast_saw_it_is_never_learned() {
     let [corrected, clean] =
         [&["ds,y\n1,900\n", "ds,y\n1,4\n"][..], &["ds,y\n1,4\n"]].map(|jobs| {
             let mut live = Combiner::in_memory(method(Method::Auto)).unwrap();
             day(&mut live, 0, "");
             jobs.iter().for_each(|actuals| drop(run(&mut live, "", actuals).unwrap()));
-            live.to_bytes().unwrap()
+            let forecasts = [1, 2].map(|today| day(&mut live, today, "ds,y\n2,3\n"));
+            let summary = live.report(&Default::default()).unwrap().summary;
+            (forecasts, serde_json::to_string(&summary).unwrap())
         });
     assert_eq!(corrected, clean);
 }

@@ -18,7 +18,7 @@ def opera_nanoseconds(shape: dict[str, int], part: str) -> float | None:
     series, rounds, levels, models = (shape[key] for key in SHAPE)
     # R's clock counts milliseconds, so a single series is run several times.
     runs = max(series * levels, 5)
-    seconds = opera_seconds(*made_up(runs, rounds, models), part=part)
+    seconds = opera_seconds(*made_up(runs, rounds, models), 7, part)
     return seconds and 1e9 * seconds * levels / (runs * rounds)
 
 

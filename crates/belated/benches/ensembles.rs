@@ -99,7 +99,7 @@ fn time(all: &[Series], pass: impl Fn(&Series)) -> f64 {
         batch.iter().for_each(&pass);
         start.elapsed().as_nanos()
     };
-    let least = |batch| (0..15).map(|_| once(batch)).min().unwrap_or_default();
+    let least = |batch| (0..50).map(|_| once(batch)).min().unwrap_or_default();
     all.chunks(20).map(least).sum::<u128>() as f64 / (all.len() * all[0].actuals.len()) as f64
 }
 

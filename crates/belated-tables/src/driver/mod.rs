@@ -25,7 +25,7 @@ pub(crate) use rounds::{Rounds, partial_forecasts};
 pub(crate) use seats::fixed_hash;
 pub(crate) use series::Series;
 pub use series::{Counts, SeriesCertificate, SeriesResult};
-pub(crate) use sink::Sink;
+pub(crate) use sink::{Accounts, Sink};
 pub(crate) use trace::{Tracing, traces};
 
 use crate::input::{Actuals, Forecasts};

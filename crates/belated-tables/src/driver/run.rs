@@ -3,12 +3,12 @@
 use belated::Ticket;
 use belated::ensemble::{Advice, Pool};
 
-use super::Job;
 use super::inbox::{Horizon, Inbox};
 use super::open::Open;
 use super::rounds::{Rounds, partial_forecasts};
 use super::series::{Series, SeriesResult};
 use super::trace::Trace;
+use super::{Accounts, Job};
 use crate::input::{Actual, Forecasts};
 use crate::state::{Recorder, Round};
 use crate::{Error, Result};
@@ -27,6 +27,7 @@ pub(super) struct Run<'a> {
     advice: Advice,
     /// A buffer for one level's weights.
     weights: Vec<f64>,
+    accounts: Accounts<'a>,
     unreported: usize,
     trace: Trace,
 }
@@ -50,6 +51,7 @@ impl<'a> Run<'a> {
             issue: &[],
             advice: Advice::default(),
             weights: Vec::new(),
+            accounts: Accounts::new(job.sink, plan),
             unreported: 0,
             trace: Trace::new(job, number),
         })
@@ -147,12 +149,11 @@ impl<'a> Run<'a> {
                     due,
                     deadline,
                 });
-                if !sink.weights.is_empty()
-                    || self.recorder.is_some()
+                let is_reported = self.recorder.is_some()
                     || self.next_cutoff().is_none()
-                    || is_traced && played + rows.len() == self.issue.len()
-                {
-                    self.account(ticket, rows)?;
+                    || is_traced && played + rows.len() == self.issue.len();
+                if is_reported || !sink.weights.is_empty() {
+                    self.account(ticket, rows, is_reported)?;
                 }
             }
             if let Some(actual) = self.series.inbox.known(target, self.series.horizon) {
@@ -175,9 +176,7 @@ impl<'a> Run<'a> {
     #[cold]
     fn snapshot(&mut self) {
         self.trace.snapshots.push(self.series.result(self.job.plan));
-        if self.job.sink.weights.is_empty() {
-            self.series.latest.0.clear();
-        }
+        self.series.latest.0.clear();
     }
 
     /// Delivers an actual that was known before its round, whose row is given if it had a forecast.
@@ -189,18 +188,19 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Works out the weights and the correction of the round just issued.
+    /// Works out the weights and the correction of the round just issued. If it `is_reported`, their
+    /// mean over the levels becomes the series' latest.
     #[inline(never)]
-    fn account(&mut self, ticket: Ticket, rows: &[u32]) -> Result<()> {
-        let Job { plan, sink, .. } = self.job;
+    fn account(&mut self, ticket: Ticket, rows: &[u32], is_reported: bool) -> Result<()> {
+        let plan = self.job.plan;
         let Series { ensemble, models, latest: (totals, total_correction), .. } = &mut self.series;
         let mut record = self.recorder.as_mut().and_then(|recorder| recorder.played(rows));
         totals.clear();
-        totals.resize(models.len(), 0.0);
+        totals.resize(if is_reported { models.len() } else { 0 }, 0.0);
         let (mut answered, mut corrections) = (0.0, 0.0);
         for level in 0..rows.len() * plan.bands.len() {
             let correction = ensemble.explain(ticket, level, &mut self.weights)?;
-            sink.put_weights(plan, rows, level, models, &self.weights, correction);
+            self.accounts.put(rows, level, models, &self.weights, correction);
             if let Some(Round { weights, corrections, .. }) = &mut record {
                 weights.extend(&self.weights);
                 corrections.push(correction);

@@ -95,24 +95,60 @@ impl Sink {
             }
         }
     }
+}
 
-    /// Keeps the account of one level of a round.
-    pub fn put_weights(
-        &self,
-        plan: &Plan,
+/// One series' weights on their way to the sink. They go a block at a time, since a write to each of
+/// many columns in turn would wait for the memory every time.
+pub(crate) struct Accounts<'a> {
+    columns: &'a [Column],
+    bands: usize,
+    /// The column of each of a line's numbers.
+    order: Vec<usize>,
+    rows: Vec<usize>,
+    lines: Vec<f64>,
+}
+
+impl<'a> Accounts<'a> {
+    const BLOCK_ROWS: usize = 64;
+
+    pub fn new(sink: &'a Sink, plan: &Plan) -> Self {
+        let (order, rows, lines) = Default::default();
+        Self { columns: &sink.weights, bands: plan.bands.len(), order, rows, lines }
+    }
+
+    /// Keeps the account of one level of a round, if weights are kept. Later `models` may be more.
+    pub fn put(
+        &mut self,
         rows: &[u32],
         level: usize,
         models: &[u32],
         weights: &[f64],
         correction: f64,
     ) {
-        let Some((corrections, columns)) = self.weights.split_last() else { return };
-        let bands = plan.bands.len();
-        let row = rows[level / bands] as usize * bands + level % bands;
-        models
-            .iter()
-            .zip(weights)
-            .for_each(|(&model, &weight)| columns[model as usize].set(row, weight));
-        corrections.set(row, correction);
+        let Some(last) = self.columns.len().checked_sub(1) else { return };
+        if self.rows.len() == Self::BLOCK_ROWS || self.order.len() != weights.len() + 1 {
+            self.flush();
+            self.order.clear();
+            self.order.extend(models[..weights.len()].iter().map(|&it| it as usize).chain([last]));
+        }
+        self.rows.push(rows[level / self.bands] as usize * self.bands + level % self.bands);
+        self.lines.extend_from_slice(weights);
+        self.lines.push(correction);
+    }
+
+    fn flush(&mut self) {
+        for (at, &column) in self.order.iter().enumerate() {
+            let (column, lines) =
+                (&self.columns[column], self.lines.chunks_exact(self.order.len()));
+            self.rows.iter().zip(lines).for_each(|(&row, line)| column.set(row, line[at]));
+        }
+        self.rows.clear();
+        self.lines.clear();
+    }
+}
+
+impl Drop for Accounts<'_> {
+    fn drop(&mut self) {
+        self.flush();
     }
 }

@@ -4,7 +4,7 @@ use belated::ensemble::is_present;
 use serde::{Deserialize, Serialize};
 
 use crate::Plan;
-use crate::driver::Sink;
+use crate::driver::{Accounts, Sink};
 use crate::input::{Actual, Forecasts};
 
 /// One issue of one series.
@@ -104,8 +104,9 @@ impl Round {
             sink.outputs.iter().zip(outputs).for_each(|(column, &it)| column.set(row as usize, it));
         }
         let levels = self.weights.chunks(self.models.max(1)).zip(&self.corrections);
+        let mut accounts = Accounts::new(sink, plan);
         for (level, (weights, &correction)) in levels.enumerate() {
-            sink.put_weights(plan, rows, level, models, weights, correction);
+            accounts.put(rows, level, models, weights, correction);
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Arrival, Bounds, Growing, Optimistic, Round, on_any_cpu, on_geometry};
+use super::{Arrival, Bounds, Optimistic, Round, on_any_cpu, on_geometry};
 use crate::error::positive;
-use crate::geometry::{Entropy, Geometry};
+use crate::geometry::Geometry;
 use crate::kernel::{self, Cpu, huber, inlined, larger, smaller, sweep};
 use crate::tuning::{History, Rule, Tuning};
 use crate::{Error, Result};
@@ -219,12 +219,5 @@ impl<G: Geometry, T: Tuning> Optimistic for Ftrl<G, T> {
         let own = [&mut self.peak_lambda, &mut self.terms, &mut self.admissions];
         own.into_iter().chain([reach, overtaking_reach, gap]).for_each(|sum| *sum *= factor);
         [squared_reach, cost].into_iter().for_each(|sum| *sum *= factor * factor);
-    }
-}
-
-impl<T: Tuning> Growing for Ftrl<Entropy, T> {
-    /// The prior becomes uniform over all experts; `α` stays as it was.
-    fn grow(&mut self, sum: &[f64]) {
-        self.grow_into(Entropy::uniform(sum.len()), sum);
     }
 }

@@ -184,6 +184,8 @@ def test_actuals_as_people_hold_them():
     expected = ensemble(y=[1, 1, None, 0])
     assert ensemble(y=[1, 1, pd.NA, 0]) == expected
     assert ensemble(actuals=pd.Series([True, True, None, False])) == expected
+    with pytest.raises(belated.DataError, match="holds values of another kind, not numbers"):
+        ensemble(actuals=pd.Series(pd.to_timedelta([1, 1, 0, 0], "D")))
     with pytest.raises(belated.DataError, match="another index"):
         ensemble(actuals=pd.Series([1.0, 1, 0, 0])[::-1])
 

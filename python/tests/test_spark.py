@@ -375,6 +375,7 @@ def test_bad_states(spread):
     for broken, options, message in [
         (pa.concat_tables([state, state]), {}, "an entry twice"),
         (state.filter(pc.field("kind") != "settings"), {}, "damaged"),
+        (state.filter(pc.field("kind") != "series"), {}, "damaged"),
         (state, {"method": "boa"}, "conflicts with"),
     ]:
         with pytest.raises(belated.StateError, match=message):

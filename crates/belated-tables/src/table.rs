@@ -180,6 +180,15 @@ impl Table {
         Ok(cells.iter().map(|cell| cell.filter(|cell| *cell != "NaN").map(whole)).collect())
     }
 
+    /// What a message calls a column's values.
+    pub fn type_name(&self, column: usize) -> String {
+        match self.value_type(column) {
+            // This stands in for a frame's column that Arrow was never given.
+            DataType::Struct(fields) if fields.is_empty() => "values of another kind".to_owned(),
+            other => other.to_string(),
+        }
+    }
+
     /// The type of a column's values, seen through a dictionary.
     pub fn value_type(&self, column: usize) -> &DataType {
         match self.columns[column].data_type() {

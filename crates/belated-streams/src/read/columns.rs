@@ -155,7 +155,10 @@ impl Columns {
             return Ok(Some(kind));
         }
         if value_type.is_nested() {
-            let problem = format!("holds {value_type}; flatten it or leave it out with --ignore");
+            let problem = format!(
+                "holds {}; convert it, or leave it out with --ignore",
+                table.type_name(column)
+            );
             return Err(table.column_place(column).error(problem));
         }
         if table.columns[column].logical_null_count() == table.rows() {

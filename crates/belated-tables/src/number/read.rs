@@ -43,7 +43,7 @@ impl Content {
             Self::Numbers(numbers) => Ok(numbers),
             Self::Other(None) => Err(table
                 .column_place(column)
-                .error(format!("holds {}, not numbers; {remedy}", table.value_type(column)))),
+                .error(format!("holds {}, not numbers; {remedy}", table.type_name(column)))),
             Self::Other(Some(row)) | Self::Mixed(row) => {
                 let cell = quoted(table.text(column)?.value(row));
                 Err(table

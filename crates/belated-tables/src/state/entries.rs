@@ -73,7 +73,11 @@ pub(crate) fn run_on_entries(
     workers: &Workers,
     play: impl FnOnce(Job) -> Result<Vec<SeriesResult>>,
 ) -> Result<(Outcome, Vec<Entry>)> {
-    if !own.is_empty() && !shared.iter().any(|entry| entry.kind == Kind::Settings) {
+    // Without its own entry a series would start anew, and nobody would know.
+    let series = own.iter().filter(|entry| entry.kind == Kind::Series);
+    let series: foldhash::HashSet<_> = series.map(|entry| &entry.key).collect();
+    let has_settings = shared.iter().any(|entry| entry.kind == Kind::Settings);
+    if own.iter().any(|entry| !has_settings || !series.contains(&entry.key)) {
         return Err(damaged(UNNAMED));
     }
     Store::create(None, UNNAMED)?.transaction(true, |store| {

@@ -122,7 +122,8 @@ impl Times {
                 }
             }
             numeric if numeric.is_numeric() || numeric.is_null() => (Kind::Count, 1, 1),
-            other => {
+            _ => {
+                let other = table.type_name(column);
                 let problem = format!("holds {other}; times must be dates, timestamps or integers");
                 return Err(table.column_place(column).error(problem));
             }

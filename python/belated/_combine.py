@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import TYPE_CHECKING, Any
 
 from belated import _native
@@ -10,7 +9,8 @@ from belated._frames import wrap
 from belated._frames.base import same_name
 from belated._loss import Loss
 from belated._result import Result
-from belated.errors import BelatedWarning, DataError, OptionError
+from belated._warn import warn_caller
+from belated.errors import DataError, OptionError
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -101,8 +101,7 @@ def combine(
 
             require_aligned(forecasts, actuals, "actuals")
     outcome = _native.combine(table, known, settings, own, progress)
-    for warning in outcome.warnings():
-        warnings.warn(warning, BelatedWarning, stacklevel=2)
+    warn_caller(outcome.warnings())
     return Result(frame, outcome)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from belated import _native
 from belated._frames import wrap
 from belated._report import Reporting, framed
-from belated.errors import BelatedWarning, OptionError
+from belated._warn import warn_caller
+from belated.errors import OptionError
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -115,8 +115,7 @@ def hub(
         for name, value in options.items()
     }
     result = HubResult(_native.hub(os.fspath(folder), keywords, progress), empty)
-    for warning in result.summary["warnings"]:
-        warnings.warn(warning, BelatedWarning, stacklevel=2)
+    warn_caller(result.summary["warnings"])
     return result
 
 

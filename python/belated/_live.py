@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import TYPE_CHECKING, Any
 
 from belated import _native
 from belated._frames import wrap
 from belated._report import Reporting
 from belated._result import Result
-from belated.errors import BelatedWarning, DataError
+from belated._warn import warn_caller
+from belated.errors import DataError
 
 if TYPE_CHECKING:
     from os import PathLike
@@ -84,8 +84,7 @@ class Combiner(Reporting):
         if not len(table):
             return dict.fromkeys(counts, 0)
         outcome = self._native.run(None, table, self._call(), False, self._progress)
-        for warning in outcome.warnings():
-            warnings.warn(warning, BelatedWarning, stacklevel=2)
+        warn_caller(outcome.warnings())
         changes = outcome.summary()["state"]
         return {name: changes[name] for name in counts}
 
@@ -110,8 +109,7 @@ class Combiner(Reporting):
         if not len(frame.table):
             raise DataError("forecasts: has no rows; it needs at least one forecast", "forecasts")
         outcome = self._native.run(frame.table, None, self._call(cutoff), reissue, self._progress)
-        for warning in outcome.warnings():
-            warnings.warn(warning, BelatedWarning, stacklevel=2)
+        warn_caller(outcome.warnings())
         return Result(frame, outcome)
 
     def explain(self, id: Any = None, *, cutoff: Any = None, time: Any = None) -> Explanation:

@@ -129,7 +129,6 @@ impl Notes {
     }
 
     fn timing(&self, stream: &Stream) -> String {
-        let window = stream.timing().window.as_ref();
         let arrive = match (stream.clock(), stream.timing().delay) {
             _ if self.untimed_labels => "between runs".to_owned(),
             (Some(_), _) => "each from the time it is known".to_owned(),
@@ -137,7 +136,7 @@ impl Notes {
             (_, None | Some(0)) => "each right after its prediction (no --delay)".to_owned(),
             (_, Some(delay)) => format!("{} late", counted(delay.into(), "example")),
         };
-        match window {
+        match &stream.timing().window {
             Some(window) if window.negative => {
                 format!("each when its window of {} closes; 0 if none has come", window.length)
             }

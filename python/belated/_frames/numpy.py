@@ -69,10 +69,11 @@ def _any_column(values: NDArray[Any], is_key: bool) -> Column:
     if values.dtype.kind in "cmV":
         return Column.opaque(len(values))
     cells = (values.astype(str) if values.dtype.kind == "S" else values).tolist()
-    distinct = {str(it): it for it in cells if not is_absent(it)}
-    places = {text: place for place, text in enumerate(distinct)}
-    codes = [-1 if is_absent(it) else places[str(it)] for it in cells]
-    return boxed(np.array(codes, dtype=np.int64), list(distinct.values()), is_key)
+    places: dict[str, int] = {}
+    codes = [-1 if is_absent(it) else places.setdefault(str(it), len(places)) for it in cells]
+    by_code = dict(zip(codes, cells, strict=True))
+    distinct = [by_code[code] for code in range(len(places))]
+    return boxed(np.array(codes, dtype=np.int64), distinct, is_key)
 
 
 class DictFrame(Frame):

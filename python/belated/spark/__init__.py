@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import warnings
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from belated.errors import BelatedWarning
+from belated._warn import warn_caller
 from belated.spark._result import Result
 
 if TYPE_CHECKING:
@@ -55,8 +54,7 @@ def combine(
 
     frames = {"forecasts": forecasts, "actuals": actuals, "state": state}
     result = run(frames, {"threads": 1, **options, "keep_weights": keep_weights}, reissue, batches)
-    for warning in result.summary["warnings"]:
-        warnings.warn(warning, BelatedWarning, stacklevel=2)
+    warn_caller(result.summary["warnings"])
     return result
 
 

@@ -87,7 +87,7 @@ impl Matcher {
     }
 
     /// Refuses labels that were taken without the times that `--time-col` promised.
-    fn check(&mut self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         self.has_untimed.then(|| self.labels.lack_of_times()).flatten().map_or(Ok(()), Err)
     }
 

@@ -123,10 +123,10 @@ impl Reader {
                             None => break,
                         },
                     };
-                    let has_labels = columns.target(&table).is_ok();
                     for (option, name) in self.needs.drain(..) {
                         // Examples without labels may leave their times to a later file of labels.
-                        if table.find(&name).is_none() && (has_labels || option != "--time-col") {
+                        let may_lack = option == "--time-col" && columns.target(&table).is_err();
+                        if table.find(&name).is_none() && !may_lack {
                             return Err(columns::lacks(&table, &name, option));
                         }
                     }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use arrow_array::{ArrayRef, Float64Array};
-use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_array::ArrayRef;
 use belated::ensemble::Issued;
 
 use crate::Plan;
 use crate::input::Band;
+use crate::number::with_nulls;
 
 /// A column of numbers that threads fill in any order, each row from one thread.
 #[derive(Debug)]
@@ -30,13 +30,8 @@ impl Column {
 
     /// The finished column, with NaN as null.
     fn finish(self) -> ArrayRef {
-        let values: Vec<f64> =
-            self.0.into_iter().map(|bits| f64::from_bits(bits.into_inner())).collect();
-        let is_set = |row: usize| !values[row].is_nan();
-        let has_gaps = values.iter().fold(false, |any, value| any | value.is_nan());
-        let nulls =
-            has_gaps.then(|| NullBuffer::new(BooleanBuffer::collect_bool(values.len(), is_set)));
-        Arc::new(Float64Array::new(values.into(), nulls))
+        let values = self.0.into_iter().map(|bits| f64::from_bits(bits.into_inner()));
+        Arc::new(with_nulls(values.collect()))
     }
 }
 
@@ -62,11 +57,17 @@ impl Sink {
 
     /// The finished outputs, with the point forecast first, and the weights.
     pub fn finish(self) -> (Vec<ArrayRef>, Vec<ArrayRef>) {
-        let point = self.outputs.len() / 2;
-        let [mut outputs, weights] = [self.outputs, self.weights]
-            .map(|columns| Vec::from_iter(columns.into_iter().map(Column::finish)));
+        let [outputs, weights] =
+            [self.outputs, self.weights].map(|columns| columns.into_iter().map(Column::finish));
+        (Self::point_first(outputs), weights.collect())
+    }
+
+    /// Puts an item for each of the plan's outputs in the order of the finished columns.
+    pub fn point_first<T>(outputs: impl Iterator<Item = T>) -> Vec<T> {
+        let mut outputs = Vec::from_iter(outputs);
+        let point = outputs.len() / 2;
         outputs[..=point].rotate_right(1);
-        (outputs, weights)
+        outputs
     }
 
     #[inline(always)]

@@ -53,8 +53,7 @@ impl Outcome {
         absent: usize,
     ) -> Self {
         let names = plan.outputs.iter().map(|band| band.column_name(options.ensemble_name()));
-        let mut names = Vec::from_iter(names);
-        names[..=plan.outputs.len() / 2].rotate_right(1);
+        let names = Sink::point_first(names);
         let (added, weights) = sink.finish();
         let empty_rows =
             (0..forecasts.table.rows()).filter(|&row| added.iter().all(|it| it.is_null(row)));

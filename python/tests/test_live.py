@@ -82,6 +82,12 @@ def test_a_young_state_is_not_told_to_find_more_history(frame, levels):
         assert live.predict(day).summary["warnings"] == []
 
 
+def test_weights_that_were_not_kept_are_refused(frame):
+    result = belated.Combiner(keep_weights=False).predict(frame)
+    with pytest.raises(belated.OptionError, match="keep_weights"):
+        _ = result.weights
+
+
 def test_rounding_is_no_correction():
     live = belated.Combiner()
     first = live.predict({"ds": [1], "a": [29.1], "b": [18.1], "c": [11.2]}, cutoff=0)
